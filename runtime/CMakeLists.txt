@@ -1,0 +1,16 @@
+# One library per stage. A stage sees the core (support, ir, target) and no other stage.
+file(GLOB core_sources CONFIGURE_DEPENDS support/*.cpp ir/*.cpp target/*.cpp)
+add_library(cg_core STATIC ${core_sources})
+target_include_directories(cg_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(cg_core PUBLIC fmt::fmt)
+
+set(stages read optimize legalize select allocate frame finish emit)
+foreach(stage IN LISTS stages)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${stage}/*.cpp)
+  if(sources)
+    add_library(cg_${stage} STATIC ${sources})
+    target_link_libraries(cg_${stage} PUBLIC cg_core)
+  endif()
+endforeach()
+
+add_subdirectory(driver)

@@ -1,0 +1,17 @@
+// The order of blocks, dominators, loops and frequencies.
+#pragma once
+
+#include "ir/function.h"
+
+namespace cg {
+
+/// Drops unreachable blocks, sorts the rest in reverse postorder, and finds dominators and natural loops.
+/// It does nothing if the graph has not changed since the last call.
+void analyseControlFlow(Function& function);
+
+/// Gives each edge that has none a probability, and each block a frequency. Needs `analyseControlFlow`.
+void estimateFrequencies(Function& function);
+
+Block* commonDominator(Block* a, Block* b);
+
+}  // namespace cg

@@ -1,0 +1,127 @@
+#include "ir/function.h"
+
+namespace cg {
+
+void Function::reset(const Module& owner, SymbolId name) {
+  module = &owner;
+  symbol = name;
+  signature = {};
+  arena.reset();
+  blocks.clear();
+  loops.clear();
+  values.clear();
+  slots.clear();
+  references.clear();
+  literals.clear();
+  signatures.clear();
+  statements.clear();
+  locations.clear();
+  exportedLabels.clear();
+  prologue.clear();
+  frame = {};
+  labelCount = 0;
+  controlFlowChanged = true;
+  wideImmediates_.clear();
+  constantCount_ = 0;
+  ++stamp_;
+}
+
+Function::ConstantBucket& Function::findConstant(Value::Kind kind, Type type, i64 bits) {
+  const u64 key = static_cast<u64>(bits) ^ (u64{type.code()} << 20) ^ (static_cast<u64>(kind) << 16);
+  const size_t mask = constants_.size() - 1;
+  for (size_t at = (key * 0x9E3779B97F4A7C15) >> std::countl_zero(mask);; at = (at + 1) & mask) {
+    ConstantBucket& bucket = constants_[at];
+    if (bucket.stamp != stamp_) return bucket;
+    const Value& value = values[bucket.value];
+    if (value.bits == bits && value.type == type && value.kind == kind) return bucket;
+  }
+}
+
+void Function::growConstants() {
+  std::vector<ConstantBucket> old(constants_.size() * 4);
+  old.swap(constants_);
+  for (const ConstantBucket& bucket : old) {
+    if (bucket.stamp != stamp_) continue;
+    const Value& value = values[bucket.value];
+    findConstant(value.kind, value.type, value.bits) = bucket;
+  }
+}
+
+ValueId Function::intern(Value::Kind kind, Type type, i64 bits) {
+  ConstantBucket& bucket = findConstant(kind, type, bits);
+  if (bucket.stamp == stamp_) return bucket.value;
+  const ValueId value = values.add({.bits = bits, .type = type, .kind = kind});
+  bucket = {stamp_, value};
+  if (++constantCount_ > constants_.size() / 2) growConstants();
+  return value;
+}
+
+Instr* Function::clone(const Instr& instr) {
+  Instr* copy = create(instr.op, instr.defCount, instr.useCount);
+  *copy = instr;
+  copy->block = nullptr;
+  std::ranges::copy(instr.operands(), copy->operands().begin());
+  return copy;
+}
+
+Block* Function::newBlock() {
+  auto* block = arena.make<Block>();
+  block->index = blocks.size();
+  blocks.push_back(block);
+  controlFlowChanged = true;
+  return block;
+}
+
+Edge* Function::connect(Block* from, Block* to, float probability) {
+  auto* edge = arena.make<Edge>();
+  *edge = {from, to, to->predecessors.size(), probability};
+  from->successors.push(arena, edge);
+  to->predecessors.push(arena, edge);
+  controlFlowChanged = true;
+  return edge;
+}
+
+void Function::detach(Edge* edge) {
+  ArenaList<Edge*>& edges = edge->to->predecessors;
+  for (Instr& phi : edge->to->phis()) {
+    phi.use(edge->index) = phi.uses().back();
+    --phi.useCount;
+  }
+  edges.back()->index = edge->index;
+  edges[edge->index] = edges.back();
+  edges.truncate(edges.size() - 1);
+  controlFlowChanged = true;
+}
+
+Block* Function::splitEdge(Edge* edge) {
+  Block* middle = newBlock();
+  middle->append(create(Op::Jump, 0, 0));
+  middle->frequency = edge->frequency();
+  middle->loop = edge->from->loopDepth() < edge->to->loopDepth() ? edge->from->loop : edge->to->loop;
+  auto* onward = arena.make<Edge>();
+  *onward = {middle, edge->to, edge->index, 1};
+  edge->to->predecessors[edge->index] = onward;
+  middle->successors.push(arena, onward);
+  edge->to = middle;
+  edge->index = 0;
+  middle->predecessors.push(arena, edge);
+  return middle;
+}
+
+Block* Function::splitBefore(Instr& instr) {
+  Block* head = instr.block;
+  Block* tail = newBlock();
+  tail->frequency = head->frequency;
+  tail->loop = head->loop;
+  tail->first = &instr;
+  tail->last = head->last;
+  head->last = instr.previous;
+  (instr.previous ? instr.previous->next : head->first) = nullptr;
+  instr.previous = nullptr;
+  for (Instr& moved : *tail) moved.block = tail;
+  std::swap(head->successors, tail->successors);
+  for (Edge* edge : tail->successors) edge->from = tail;
+  return tail;
+}
+
+}  // namespace cg

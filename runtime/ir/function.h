@@ -1,0 +1,241 @@
+// One function, from reading to encoding. A worker owns one of these and reuses it.
+//
+// Values are in SSA form until registers are allocated. A constant is a value with no defining instruction, and
+// equal constants are one value. Instructions, blocks and edges live in the arena and never move.
+#pragma once
+
+#include <initializer_list>
+#include <vector>
+
+#include "ir/block.h"
+#include "ir/module.h"
+#include "ir/signature.h"
+
+namespace cg {
+
+struct Subtarget;
+
+struct Value {
+  enum class Kind : u8 {
+    Result,
+    Number,     ///< `bits` holds an integer, or the encoding of a float of up to 64 bits, sign-extended.
+    Symbol,     ///< The address of a symbol, plus an offset.
+    Slot,       ///< The address of a stack slot, plus an offset.
+    Label,      ///< The address of a block.
+    Undefined,  ///< Only as an operand of a phi, and not for i1. Elsewhere zero stands for undef and poison.
+  };
+
+  union {
+    Instr* definition;
+    i64 bits;
+  };
+  Type type;
+  Op op = Op::None;  ///< That of `definition`, so that matching need not follow the pointer.
+  Kind kind = Kind::Result;
+  ClassId registerClass = kNoClass;
+  u32 uses = 0;  ///< Never too low in the passes that rely on it; see `removeDeadCode`.
+  ValueId replacement;
+
+  bool isConstant() const { return kind != Kind::Result; }
+  bool isNumber() const { return kind == Kind::Number; }
+  /// The symbol, slot or label of an address.
+  u32 base() const { return static_cast<u32>(bits); }
+  i32 offset() const { return static_cast<i32>(bits >> 32); }
+};
+
+/// An address that a later stage or the linker works out: `modifier(base) + addend - anchor`.
+struct Reference {
+  enum class Base : u8 { None, Symbol, Label, Slot, Literal };
+
+  Base base = Base::None;
+  u8 modifier = 0;  ///< An index of Target::modifiers; zero for none.
+  u32 index = 0;    ///< Of the symbol, label, slot or literal.
+  LabelId anchor;
+  i64 addend = 0;
+
+  static Reference to(LabelId label) { return {Base::Label, 0, label.index}; }
+  static Reference to(SymbolId symbol) { return {Base::Symbol, 0, symbol.index}; }
+  static Reference to(SlotId slot, i64 addend = 0) { return {Base::Slot, 0, slot.index, {}, addend}; }
+  bool operator==(const Reference&) const = default;
+};
+
+/// An entry for a literal pool. A plain number is a reference with no base.
+struct Literal {
+  Reference value;
+  u8 bytes = 0;
+
+  bool operator==(const Literal&) const = default;
+};
+
+struct Slot {
+  enum class Kind : u8 {
+    Local,
+    Spill,
+    Incoming,  ///< The arguments on the stack; offsets count from the stack pointer at entry.
+    Outgoing,  ///< The arguments of the next call; offsets count from the stack pointer.
+    Frame,     ///< Where the frame pointer points.
+  };
+
+  Kind kind = Kind::Local;
+  u64 size = 0;
+  u32 alignment = 1;
+  i64 offset = 0;  ///< From the stack pointer at entry, once the frame is laid out.
+};
+
+/// What the prologue does, in order, for unwind tables.
+struct FrameStep {
+  enum class Kind : u8 {
+    Allocate,         ///< The stack pointer drops by `amount` bytes.
+    Save,             ///< Registers of `registerClass` are pushed; `amount` is a mask of their encodings.
+    SetFramePointer,  ///< The frame pointer becomes the stack pointer plus `amount`.
+  };
+
+  Kind kind = Kind::Allocate;
+  ClassId registerClass = kNoClass;
+  u64 amount = 0;
+};
+
+/// What the stages learn about the stack frame.
+struct FrameFacts {
+  u32 outgoingBytes = 0;
+  u32 incomingBytes = 0;
+  u32 homedBytes = 0;  ///< Argument registers are stored this far below the stack arguments, to join up with them.
+  bool makesCalls = false;
+  bool needsFramePointer = false;
+  bool movesStackPointer = false;
+  bool returnsTwice = false;
+};
+
+struct SourceLocation {
+  u32 line = 0;
+  u32 column = 0;
+  u32 scope = 0;  ///< The reader's number for the scope's metadata.
+};
+
+class Function {
+ public:
+  /// A label that other functions or data refer to.
+  struct ExportedLabel {
+    LabelId label;
+    SymbolId symbol;
+  };
+
+  /// Empties the function, keeping its memory.
+  void reset(const Module& owner, SymbolId name);
+
+  const Module* module = nullptr;
+  const Subtarget* subtarget = nullptr;
+  SymbolId symbol;
+  Signature signature;
+
+  Arena arena;
+  std::vector<Block*> blocks;  ///< The entry is first, and has no predecessors.
+  std::vector<Loop*> loops;
+  Table<ValueId, Value> values;
+  Table<SlotId, Slot> slots;
+  Table<ReferenceId, Reference> references;
+  std::vector<Literal> literals;
+  std::vector<Signature> signatures;  ///< Use 1 of a call is an index of these.
+  std::vector<InlineAsm> statements;  ///< Use 0 of inline assembly is an index of these.
+  std::vector<SourceLocation> locations;
+  std::vector<ExportedLabel> exportedLabels;
+  std::vector<FrameStep> prologue;
+  FrameFacts frame;
+  u32 labelCount = 0;
+  bool controlFlowChanged = true;  ///< The order, dominators and loops are out of date.
+
+  // Values
+  Value& operator[](ValueId value) { return values[value]; }
+  const Value& operator[](ValueId value) const { return values[value]; }
+  Type typeOf(ValueId value) const { return values[value].type; }
+  ValueId newValue(Type type) { return values.add({.definition = nullptr, .type = type}); }
+  ValueId number(Type type, i64 bits) { return intern(Value::Kind::Number, type, signExtend(bits, type.bits())); }
+  ValueId undefined(Type type) { return intern(Value::Kind::Undefined, type, 0); }
+  ValueId address(Value::Kind kind, Type type, u32 base, i32 offset = 0) {
+    return intern(kind, type, static_cast<i64>(static_cast<u64>(offset) << 32 | base));
+  }
+  ValueId address(SymbolId target, Type type) { return address(Value::Kind::Symbol, type, target.index); }
+  ValueId address(LabelId label, Type type) { return address(Value::Kind::Label, type, label.index); }
+  ValueId address(SlotId slot, Type type, i32 offset = 0) {
+    return address(Value::Kind::Slot, type, slot.index, offset);
+  }
+
+  /// Makes `to` stand for `from`. Operands change when a pass next resolves them.
+  void replace(ValueId from, ValueId to) {
+    values[from].replacement = to;
+    values[to].uses += values[from].uses;
+  }
+  ValueId resolve(ValueId value) const {
+    while (values[value].replacement) value = values[value].replacement;
+    return value;
+  }
+  void resolveUses(Instr& instr) const {
+    for (Operand& use : instr.uses()) {
+      if (use.isValue()) use.payload = resolve(use.value()).index;
+    }
+  }
+
+  // Operands
+  Operand immediateOperand(i64 number) {
+    if (number == static_cast<i32>(number)) return Operand::small(static_cast<i32>(number));
+    wideImmediates_.push_back(number);
+    return {static_cast<u32>(wideImmediates_.size() - 1), kNoReg, Operand::Kind::WideImmediate};
+  }
+  i64 immediate(Operand operand) const {
+    return operand.kind == Operand::Kind::WideImmediate ? wideImmediates_[operand.payload]
+                                                        : static_cast<i32>(operand.payload);
+  }
+  Operand referenceOperand(const Reference& reference) { return Operand::of(references.add(reference)); }
+  LabelId newLabel() { return LabelId(labelCount++); }
+
+  // Instructions
+  /// An instruction in no block. The caller sets every operand.
+  Instr* create(Op op, u32 defCount, u32 useCount) {
+    auto* instr = new (arena.allocate(sizeof(Instr) + (size_t{defCount} + useCount) * sizeof(Operand))) Instr;
+    instr->op = op;
+    instr->defCount = static_cast<u16>(defCount);
+    instr->useCount = useCount;
+    return instr;
+  }
+  Instr* create(Op op, std::initializer_list<Operand> defs, std::initializer_list<Operand> uses) {
+    Instr* instr = create(op, defs.size(), uses.size());
+    std::ranges::copy(defs, instr->defs().begin());
+    std::ranges::copy(uses, instr->uses().begin());
+    return instr;
+  }
+  Instr* clone(const Instr& instr);
+  /// Makes `value` result number `index` of the instruction.
+  void define(Instr& instr, u32 index, ValueId value, Reg reg = kNoReg) {
+    instr.def(index) = Operand::of(value, reg);
+    values[value].definition = &instr;
+    values[value].op = instr.op;
+  }
+
+  // Control flow
+  Block* newBlock();
+  /// Appends an edge to both lists. The caller sees to the operands of `to`'s phis.
+  Edge* connect(Block* from, Block* to, float probability = -1);
+  /// Takes an edge off `to`'s predecessors and phis, but not off `from`'s successors.
+  void detach(Edge* edge);
+  /// Puts a block that only jumps on the edge. The edge then leads to it.
+  Block* splitEdge(Edge* edge);
+  /// Moves `instr`, what follows it and the block's successors to a new block. The old one has no terminator.
+  Block* splitBefore(Instr& instr);
+
+ private:
+  struct ConstantBucket {
+    u32 stamp = 0;
+    ValueId value;
+  };
+
+  ValueId intern(Value::Kind kind, Type type, i64 bits);
+  ConstantBucket& findConstant(Value::Kind kind, Type type, i64 bits);
+  void growConstants();
+
+  std::vector<i64> wideImmediates_;
+  std::vector<ConstantBucket> constants_ = std::vector<ConstantBucket>(256);
+  u32 constantCount_ = 0;
+  u32 stamp_ = 0;
+};
+
+}  // namespace cg

@@ -1,0 +1,125 @@
+// What a module holds besides function bodies. A reader fills it in; workers then share it and only read.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "ir/type.h"
+#include "support/arena.h"
+#include "support/id.h"
+
+namespace cg {
+
+using SymbolId = Id<struct SymbolTag>;
+using ComdatId = Id<struct ComdatTag>;
+using AttributesId = Id<struct AttributesTag>;
+
+enum class Linkage : u8 { External, Internal, Private, Weak, LinkOnce, Common, ExternWeak };
+enum class Visibility : u8 { Default, Hidden, Protected };
+/// From the most general to the most specific.
+enum class TlsModel : u8 { None, GeneralDynamic, LocalDynamic, InitialExec, LocalExec };
+
+/// A place in an initialiser that holds `symbol - minus + addend`. Its bytes in the initialiser are zero.
+struct DataReference {
+  u64 offset = 0;
+  u8 bytes = 0;
+  SymbolId symbol;
+  SymbolId minus;
+  i64 addend = 0;
+};
+
+struct Symbol {
+  /// A label is the address of a block that is taken outside its function.
+  enum class Kind : u8 { Function, Variable, Alias, IndirectFunction, Label };
+
+  std::string_view name;  ///< Unique, and never empty. It lacks the prefix that private names get in assembly.
+  Kind kind = Kind::Function;
+  Linkage linkage = Linkage::External;
+  Visibility visibility = Visibility::Default;
+  TlsModel tls = TlsModel::None;
+  bool defined = false;  ///< False for `available_externally`, whose body or initialiser is skipped.
+  bool dsoLocal = false;
+  bool unnamedAddress = false;
+  bool constant = false;
+  bool retained = false;  ///< Listed in `llvm.used`.
+  bool reserved = false;  ///< Intrinsics and `llvm.used` and its like, which are not in the output.
+  u8 characterBytes = 0;  ///< Non-zero for an array of integers of this size whose only zero is the last.
+  u32 addressSpace = 0;
+  u32 alignment = 0;  ///< In bytes. For a function, zero unless the IR states it.
+  std::string_view section;
+  ComdatId comdat;
+  AttributesId attributes;
+
+  // Variables
+  u64 size = 0;
+  std::span<const u8> bytes;                  ///< The initialiser. Zeros follow it up to `size`.
+  std::span<const DataReference> references;  ///< By rising offset.
+
+  /// What an alias or an indirect function stands for (never an alias), or the function that holds a label.
+  SymbolId base;
+  i64 offset = 0;
+
+  bool isLocal() const { return linkage == Linkage::Internal || linkage == Linkage::Private; }
+};
+
+struct Comdat {
+  std::string_view name;
+  bool deduplicate = true;
+};
+
+/// The attributes of a function or a variable. Equal sets share one record.
+struct Attributes {
+  struct Entry {
+    std::string_view key, value;  ///< LLVM's own attributes are here too, under their names in text: "nounwind".
+  };
+  std::span<const Entry> entries;
+
+  const Entry* find(std::string_view key) const {
+    const auto entry = std::ranges::find(entries, key, &Entry::key);
+    return entry == entries.end() ? nullptr : &*entry;
+  }
+  bool has(std::string_view key) const { return find(key) != nullptr; }
+  std::string_view value(std::string_view key) const { return has(key) ? find(key)->value : std::string_view(); }
+};
+
+/// An entry of `llvm.global_ctors` or `llvm.global_dtors`.
+struct Structor {
+  u32 priority = 0;
+  SymbolId function;
+  SymbolId key;
+};
+
+/// A module flag whose value is an integer or a string.
+struct ModuleFlag {
+  std::string_view name;
+  i64 number = 0;
+  std::string_view text;
+};
+
+struct Module {
+  Arena arena;  ///< Owns the names and bytes that do not point into the input.
+
+  std::string_view sourceName;
+  std::string_view triple;
+  std::string_view dataLayout;
+  std::string_view assembly;
+  bool bigEndian = false;
+  Type pointer;  ///< Of address space 0.
+  bool hasDebugInfo = false;
+
+  Table<SymbolId, Symbol> symbols;
+  Table<ComdatId, Comdat> comdats;
+  Table<AttributesId, Attributes> attributes;  ///< Every function has a record, which may be empty.
+  std::vector<SymbolId> bodies;                ///< The defined functions, in the order of the input.
+  std::vector<Structor> constructors, destructors;
+  std::vector<ModuleFlag> flags;
+  std::vector<std::string_view> syncScopes;
+
+  const ModuleFlag* flag(std::string_view name) const {
+    const auto found = std::ranges::find(flags, name, &ModuleFlag::name);
+    return found == flags.end() ? nullptr : &*found;
+  }
+};
+
+}  // namespace cg

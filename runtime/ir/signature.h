@@ -1,0 +1,47 @@
+// How a call passes its values, before a calling convention has placed them.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "ir/type.h"
+
+namespace cg {
+
+/// One scalar or vector of a parameter list or a result. An aggregate is a run of these.
+struct Argument {
+  enum class Extension : u8 { None, Zero, Sign };
+
+  Type type;
+  Extension extension = Extension::None;
+  bool structReturn = false;
+  bool byValue = false;  ///< The value points at `byValueBytes` bytes, of which the callee gets a copy.
+  bool inRegister = false;
+  bool nest = false;
+  u32 byValueBytes = 0;
+  u32 alignment = 1;  ///< Of the type in the data layout, or what `alignstack` or a `byval`'s `align` states.
+  u32 offset = 0;     ///< Within its aggregate, in bytes.
+  /// On the first member of an aggregate whose members all have one type, their count. Otherwise 1.
+  u32 run = 1;
+};
+
+struct Signature {
+  enum class Tail : u8 { No, May, Must };
+
+  std::span<const Argument> arguments;
+  std::span<const Argument> results;
+  u32 convention = 0;  ///< LLVM's number for it: 0 is C.
+  bool variadic = false;
+  Tail tail = Tail::No;
+  bool returnsTwice = false;
+  bool noReturn = false;
+  bool cold = false;
+};
+
+struct InlineAsm {
+  std::string_view text;
+  std::string_view constraints;
+  std::span<const u32> labels;  ///< For `asm goto`, the successor that each label names.
+};
+
+}  // namespace cg

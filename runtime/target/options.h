@@ -1,0 +1,28 @@
+// What the user can ask of a compilation.
+#pragma once
+
+#include <string>
+
+#include "support/integers.h"
+
+namespace cg {
+
+enum class FileType : u8 { Assembly, Object, Null };
+
+struct Options {
+  u32 optimizationLevel = 2;
+  std::string triple;    ///< Overrides the module's.
+  std::string cpu;       ///< For functions that name none.
+  std::string features;  ///< Appended to each function's own: "+a,-b".
+  FileType fileType = FileType::Assembly;
+  bool positionIndependent = false;
+  bool functionSections = false;
+  bool dataSections = false;
+
+  u32 threads = 0;  ///< Zero for one per available core.
+  bool verify = false;
+  bool timePasses = false;
+  std::string printAfter;  ///< The name of a pass, or "all".
+};
+
+}  // namespace cg

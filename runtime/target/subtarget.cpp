@@ -1,0 +1,166 @@
+#include "target/subtarget.h"
+
+#include <fnmatch.h>
+
+#include <ranges>
+
+#include "support/error.h"
+
+namespace cg {
+namespace {
+
+/// Attributes that ask for code that we do not generate. Dropping one would change behaviour, or weaken hardening.
+constexpr std::string_view kRefusedAttributes[] = {"branch-target-enforcement",
+                                                   "cmse_nonsecure_entry",
+                                                   "fentry-call",
+                                                   "function-instrument",
+                                                   "instrument-function-entry-inlined",
+                                                   "instrument-function-exit-inlined",
+                                                   "interrupt",
+                                                   "naked",
+                                                   "patchable-function",
+                                                   "patchable-function-entry",
+                                                   "patchable-function-prefix",
+                                                   "probe-stack",
+                                                   "safestack",
+                                                   "shadowcallstack",
+                                                   "sign-return-address",
+                                                   "split-stack",
+                                                   "ssp",
+                                                   "sspreq",
+                                                   "sspstrong",
+                                                   "xray-instruction-threshold",
+                                                   "zero-call-used-regs"};
+
+bool matches(std::string_view pattern, std::string_view text) {
+  return fnmatch(std::string(pattern).c_str(), std::string(text).c_str(), 0) == 0;
+}
+
+FeatureSet applyFeatures(Machine& machine, FeatureSet set, std::string_view list) {
+  const Target& target = *machine.target;
+  for (const auto piece : std::views::split(list, ',')) {
+    std::string_view name(piece.begin(), piece.end());
+    if (name.empty()) continue;
+    const bool enable = name.front() != '-';
+    if (name.front() == '+' || name.front() == '-') name.remove_prefix(1);
+    const auto feature = std::ranges::find(target.features, name, &Feature::name);
+    if (feature == target.features.end()) {
+      if (!enable || std::ranges::any_of(target.ignoredFeatures, [&](auto known) { return matches(known, name); }))
+        continue;
+      const std::string warning = fmt::format("'{}' is not a feature of {}, and is ignored", name, target.name);
+      if (std::ranges::count(machine.warnings, warning) == 0) machine.warnings.push_back(warning);
+    } else if (enable) {
+      set |= feature->implies;
+    } else {
+      const FeatureSet removed = FeatureSet{1} << (feature - target.features.begin());
+      for (size_t i = 0; i < target.features.size(); ++i) {
+        if (target.features[i].implies & removed) set &= ~(FeatureSet{1} << i);
+      }
+    }
+  }
+  return set;
+}
+
+Subtarget::FramePointer framePointerPolicy(std::string_view value) {
+  if (value == "all") return Subtarget::FramePointer::Always;
+  if (value.starts_with("non-leaf")) return Subtarget::FramePointer::UnlessLeaf;
+  return value == "reserved" ? Subtarget::FramePointer::Reserved : Subtarget::FramePointer::Optional;
+}
+
+}  // namespace
+
+Machine::Machine(std::span<const Target* const> targets, const Options& given, std::string_view moduleTriple)
+    : options(&given), triple(given.triple.empty() ? moduleTriple : given.triple) {
+  if (triple.empty()) fail("the module has no target triple; give one with -mtriple");
+  for (const Target* candidate : targets) {
+    tripleFeatures = 0;
+    for (const Triple& entry : candidate->triples) {
+      if (!matches(entry.pattern, triple)) continue;
+      tripleFeatures |= entry.features;
+      if (processor.empty()) processor = entry.processor;
+    }
+    if (processor.empty()) continue;
+    target = candidate;
+    if (!given.cpu.empty()) processor = given.cpu;
+    return;
+  }
+  fail("no target supports the triple '{}'", triple);
+}
+
+void Machine::adopt(Module& module) {
+  if (module.pointer.bits() != target->pointerBits) {
+    fail("the data layout has {}-bit pointers, but {} has {}-bit ones", module.pointer.bits(), target->name,
+         target->pointerBits);
+  }
+  if (module.bigEndian != ((tripleFeatures & target->bigEndian) != 0)) {
+    fail("the data layout's byte order is not that of '{}'", triple);
+  }
+  const std::span<const std::string_view> names = target->librarySymbols;  // Sorted.
+  library.assign(names.size(), {});
+  for (u32 i = 0; i < module.symbols.size(); ++i) {
+    const std::string_view name = module.symbols[SymbolId(i)].name;
+    const auto found = std::ranges::lower_bound(names, name);
+    if (found != names.end() && *found == name) library[found - names.begin()] = SymbolId(i);
+  }
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (!library[i]) library[i] = module.symbols.add({.name = names[i]});
+  }
+}
+
+FeatureSet Machine::features(std::string_view cpu, std::string_view list) {
+  if (cpu.empty()) cpu = processor;
+  const auto found = std::ranges::find(target->processors, cpu, &Processor::name);
+  if (found == target->processors.end()) fail("the processor '{}' is not supported for {}", cpu, target->name);
+  FeatureSet set = applyFeatures(*this, found->features | tripleFeatures, list);
+  set = applyFeatures(*this, set, options->features);
+  return set;
+}
+
+Subtarget::Subtarget(Machine& owner, const Attributes& attributes)
+    : machine(owner),
+      target(*owner.target),
+      features(owner.features(attributes.value("target-cpu"), attributes.value("target-features"))),
+      optimize(owner.options->optimizationLevel > 0 && !attributes.has("optnone")),
+      optimizeSize(attributes.has("optsize") || attributes.has("minsize")),
+      tailCalls(attributes.value("disable-tail-calls") != "true"),
+      jumpTables(attributes.value("no-jump-tables") != "true"),
+      framePointer(framePointerPolicy(attributes.value("frame-pointer"))) {
+  for (const std::string_view name : kRefusedAttributes) {
+    const Attributes::Entry* entry = attributes.find(name);
+    if (!entry || entry->value == "false" || entry->value == "none" || entry->value == "skip") continue;
+    fail("the attribute '{}' is not supported", name);
+  }
+  if (attributes.value("use-soft-float") == "true") features = applyFeatures(owner, features, "+soft-float");
+  for (size_t i = 0; i < target.features.size(); ++i) {
+    const bool present = (features >> i) & 1;
+    if (present && target.features[i].refused) fail("the feature '{}' is not supported", target.features[i].name);
+    if (!present && ((target.requiredFeatures >> i) & 1))
+      fail("code without the feature '{}' is not supported", target.features[i].name);
+  }
+
+  for (const ReservedRegisters& group : target.reserved) {
+    if (!group.applies(features)) continue;
+    for (const Reg reg : group.registers) target.addUnits(reserved, reg);
+  }
+  for (const LegalType& legal : target.legalTypes) {
+    if (!legal.applies(features)) continue;
+    legalTypes_.push_back(legal);
+    if (legal.type.isInteger() && legal.type.bits() > word.bits()) word = legal.type;
+  }
+}
+
+Type Subtarget::widened(u32 bits) const {
+  Type type = Type::integer(std::max(8U, std::bit_ceil(bits)));
+  while (type.bits() < word.bits() && !isLegal(type)) type = Type::integer(type.bits() * 2);
+  return type;
+}
+
+const Convention& Subtarget::convention(const Signature& signature) const {
+  for (const Convention& candidate : target.conventions) {
+    const bool listed = std::ranges::count(candidate.numbers, signature.convention) > 0;
+    if (listed && candidate.applies(features, signature.variadic)) return candidate;
+  }
+  fail("the calling convention 'cc {}' is not supported", signature.convention);
+}
+
+}  // namespace cg

@@ -1,0 +1,65 @@
+// A target as one function sees it: with its features, its attributes and the user's options applied.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "target/options.h"
+#include "target/target.h"
+
+namespace cg {
+
+/// What the whole module is compiled for.
+struct Machine {
+  const Target* target = nullptr;
+  const Options* options = nullptr;
+  std::string triple;
+  std::string_view processor;  ///< From the options, or else the triple's.
+  FeatureSet tripleFeatures = 0;
+  std::vector<SymbolId> library;  ///< The module's symbol for each of Target::librarySymbols.
+  std::vector<std::string> warnings;
+
+  /// Finds the target whose patterns match the triple.
+  Machine(std::span<const Target* const> targets, const Options& given, std::string_view moduleTriple);
+
+  /// Checks that the module suits the target, and declares the library symbols that it lacks.
+  void adopt(Module& module);
+  /// The features of a processor (empty for the default) after a list such as "+a,-b" and then the user's list.
+  FeatureSet features(std::string_view cpu, std::string_view list);
+};
+
+/// Functions with the same attributes share one.
+struct Subtarget {
+  enum class FramePointer : u8 { Optional, Reserved, UnlessLeaf, Always };
+
+  /// Refuses the attributes and features that it cannot honour.
+  Subtarget(Machine& owner, const Attributes& attributes);
+
+  const Machine& machine;
+  const Target& target;
+  FeatureSet features;
+  bool optimize;
+  bool optimizeSize;
+  bool tailCalls;
+  bool jumpTables;
+  FramePointer framePointer = FramePointer::Optional;
+  UnitSet reserved;
+  Type word;  ///< The widest legal integer type.
+
+  /// The class that holds a type; `kNoClass` if the type is not legal.
+  ClassId classOf(Type type) const {
+    for (const LegalType& legal : legalTypes_) {
+      if (legal.type == type) return legal.registerClass;
+    }
+    return kNoClass;
+  }
+  bool isLegal(Type type) const { return classOf(type) != kNoClass; }
+  /// The narrowest legal integer type above i1 that holds so many bits, or else the next power of two.
+  Type widened(u32 bits) const;
+  const Convention& convention(const Signature& signature) const;
+
+ private:
+  std::vector<LegalType> legalTypes_;
+};
+
+}  // namespace cg

@@ -1,0 +1,311 @@
+// A target, as the runtime sees it: the constant tables and the functions that codegen-gen writes from a description.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "ir/function.h"
+
+namespace cg {
+
+class FormatExtension;
+class Rewriter;
+
+/// A bit per entry of Target::features.
+using FeatureSet = u64;
+using FeatureTest = bool (*)(FeatureSet);
+
+// Registers
+
+/// A set of register units. A unit is the smallest piece of a bank that a register can cover.
+class UnitSet {
+ public:
+  static constexpr u32 kCapacity = 512;
+  std::array<u64, kCapacity / 64> words{};
+
+  constexpr bool has(u32 unit) const { return (words[unit / 64] >> (unit % 64)) & 1; }
+  constexpr void add(u32 unit) { words[unit / 64] |= u64{1} << (unit % 64); }
+  constexpr void remove(u32 unit) { words[unit / 64] &= ~(u64{1} << (unit % 64)); }
+  constexpr UnitSet& operator|=(const UnitSet& other) {
+    for (size_t i = 0; i < words.size(); ++i) words[i] |= other.words[i];
+    return *this;
+  }
+  constexpr bool operator==(const UnitSet&) const = default;
+};
+
+struct RegisterInfo {
+  std::string_view name;
+  u16 firstUnit;
+  u8 unitCount;
+  u8 bank;
+  u16 encoding;
+  i16 dwarf;     ///< Negative if it has no number.
+  ClassId home;  ///< The first class that lists it, which says how to copy and save it.
+  u64 classes;   ///< A bit for each class that it belongs to.
+
+  u32 endUnit() const { return firstUnit + unitCount; }
+  bool isIn(ClassId id) const { return (classes >> id) & 1; }
+  bool overlaps(const RegisterInfo& other) const { return firstUnit < other.endUnit() && other.firstUnit < endUnit(); }
+};
+
+struct RegisterAlias {
+  std::string_view name;
+  Reg reg;
+};
+
+struct RegisterClass {
+  std::string_view name;
+  std::span<const Reg> registers;  ///< In the order that the allocator tries them.
+  std::span<const Type> types;
+  u8 bank;
+  u16 bytes;
+  u64 subclasses;  ///< A bit for each class whose registers are all in this one.
+};
+
+struct ReservedRegisters {
+  FeatureTest applies;
+  std::span<const Reg> registers;
+};
+
+struct LegalType {
+  Type type;
+  ClassId registerClass;
+  FeatureTest applies;
+};
+
+// Operands and instructions
+
+struct OperandType;
+
+/// A named operand of an instruction, or a field of one form of a compound operand.
+struct Parameter {
+  const OperandType* type;
+  u8 index;  ///< Among the results or the uses. For a field, counted from the compound operand's first use.
+  bool isResult;
+};
+
+/// Literal text, then perhaps a parameter.
+struct SyntaxPiece {
+  static constexpr i8 kNothing = -1;
+  static constexpr i8 kPredicate = -2;
+
+  std::string_view text;
+  i8 parameter;
+};
+
+struct Form {
+  std::span<const Parameter> fields;
+  std::span<const SyntaxPiece> syntax;
+  /// Field 0 is a base register and field 1 an offset, so a reference to a stack slot may stand in for the base.
+  bool isBasePlusOffset;
+};
+
+/// The ELF relocation for a reference with the given modifier.
+struct RelocationChoice {
+  u8 modifier;
+  u32 type;
+};
+
+struct OperandType {
+  enum class Kind : u8 { Register, Immediate, Enumeration, Compound };
+  enum class Notation : u8 {
+    Decimal,
+    Unsigned32,    ///< Held sign-extended, written as an unsigned number.
+    Float32,       ///< The encoding of a float, written as a decimal fraction.
+    Float64,       ///< Likewise for a double.
+    RegisterList,  ///< A mask of encodings in `registerClass`, written "r4, r5, lr".
+  };
+
+  std::string_view name;
+  Kind kind;
+  u8 width = 1;  ///< How many operands of an `Instr` it takes. A form with fewer fields leaves the rest empty.
+  ClassId registerClass = kNoClass;
+  std::span<const Form> forms;
+  std::span<const std::string_view> spellings;  ///< Of an enumeration, by value.
+
+  // Immediates
+  Notation notation = Notation::Decimal;
+  i64 minimum = 0, maximum = 0;
+  u32 multiple = 1;
+  bool (*accepts)(i64) = nullptr;  ///< A further condition, if any.
+  /// For a relative immediate, the value is the target's address less (the instruction's address + `bias`).
+  bool relative = false;
+  i32 bias = 0;
+  std::span<const RelocationChoice> relocations;
+
+  bool fits(i64 value) const {
+    return minimum <= value && value <= maximum && (value & (multiple - 1)) == 0 && (!accepts || accepts(value));
+  }
+};
+
+/// A machine instruction, a pseudo-instruction, or an operation that the target adds to the generic ones.
+struct InstrInfo {
+  std::string_view name;
+  Traits traits;
+  u8 bytes;  ///< Of its encoding.
+  u8 latency;
+  u8 defCount, useCount;  ///< Calls and returns have more, for the registers that the convention assigns.
+  std::span<const Parameter> parameters;
+  std::span<const SyntaxPiece> syntax;
+  FeatureTest available;
+  const UnitSet* clobbers;  ///< Null if it changes only its results.
+};
+
+/// A target's intrinsic, whose arguments are all values. An overloaded name may go on after a dot.
+struct Intrinsic {
+  std::string_view name;
+  Op op;
+};
+
+/// A way to refer to a symbol, such as through the global offset table. Entry 0 is the plain way.
+struct Modifier {
+  std::string_view name;
+  std::string_view prefix, suffix;  ///< Around the symbol, in assembly.
+  bool threadLocal;
+  /// The relocation itself subtracts the place. Such a reference has an anchor, and assembly adds `.` back.
+  bool relative;
+};
+
+/// The ELF relocation for a reference in data. It is relative if the reference has an anchor in the same section.
+struct DataRelocation {
+  u8 bytes;
+  u8 modifier;
+  bool relative;
+  u32 type;
+};
+
+// Calls and frames
+
+/// Where arguments or results of one type go.
+struct Placement {
+  Type type;
+  Type passedAs;  ///< If set, the value is bitcast to this type and placed as that is.
+  std::span<const Reg> registers;
+  bool aligned;   ///< A value aligned to two registers starts at an even one.
+  bool backfill;  ///< A register that was skipped can still be taken.
+  bool split;     ///< A value may start in registers and go on in the stack.
+  u8 longestRun;  ///< Up to this many members of an aggregate are placed together, or not at all. Zero for any number.
+};
+
+struct Convention {
+  std::string_view name;
+  std::span<const u32> numbers;  ///< LLVM's conventions that it implements. The first that applies is used.
+  bool (*applies)(FeatureSet, bool variadic);
+  std::span<const Placement> arguments, results;
+  u8 stackSlotBytes;  ///< Zero if nothing can be passed on the stack.
+  Reg nest;
+  Reg tailCallee;  ///< Holds the address in an indirect tail call.
+  UnitSet preserved;
+};
+
+struct FrameInfo {
+  Reg stackPointer, framePointer, returnAddress;
+  u32 alignment;
+  /// The classes whose preserved registers the prologue saves, in the order of their pushes.
+  struct SavedClass {
+    ClassId registerClass;
+    bool consecutive;  ///< One push takes only a run of neighbouring registers.
+  };
+  std::span<const SavedClass> saved;
+};
+
+/// A letter of an inline assembly constraint, for values of one type or for constants.
+struct AsmConstraint {
+  std::string_view code;
+  ClassId registerClass;
+  const OperandType* immediate;
+};
+
+// The whole
+
+struct Feature {
+  std::string_view name;  ///< As LLVM spells it.
+  FeatureSet implies;     ///< Transitively, and itself.
+  bool refused;           ///< It changes the code in a way that the description does not cover.
+};
+
+struct Processor {
+  std::string_view name;
+  FeatureSet features;
+};
+
+/// Every pattern that matches a triple adds its features. One of those that match must name a processor.
+struct Triple {
+  std::string_view pattern;  ///< A shell pattern.
+  std::string_view processor;
+  FeatureSet features;
+};
+
+struct ObjectInfo {
+  u16 elfMachine;
+  u32 elfFlags;
+  bool explicitAddends;  ///< RELA, not REL.
+  u32 codeAlignment;
+  std::string_view codeMapping, dataMapping;  ///< The names of mapping symbols, or empty.
+  std::string_view comment;                   ///< What starts a comment in assembly.
+  std::string_view preamble;                  ///< The first lines of an assembly file.
+  std::span<const Modifier> modifiers;
+  std::span<const DataRelocation> dataRelocations;
+};
+
+/// Tries the rules of one set on an instruction, and returns whether one fired.
+using RuleSet = bool (*)(Rewriter&, Instr&);
+
+struct Target {
+  static constexpr u32 kVersion = 1;
+
+  u32 version;
+  std::string_view name;
+  u32 pointerBits;
+  std::string_view dataLayout;  ///< For a module that states none.
+  std::span<const Triple> triples;
+  std::span<const Feature> features;
+  std::span<const std::string_view> ignoredFeatures;  ///< Shell patterns for those that make no difference here.
+  std::span<const Processor> processors;
+  FeatureSet requiredFeatures;
+  FeatureSet bigEndian;  ///< The feature that makes it so, if any.
+
+  std::span<const RegisterInfo> registers;  ///< Entry 0 is `kNoReg`.
+  std::span<const RegisterAlias> registerAliases;
+  u32 unitCount;
+  std::span<const RegisterClass> classes;
+  std::span<const ReservedRegisters> reserved;
+  std::span<const LegalType> legalTypes;
+
+  std::span<const InstrInfo> instrs;  ///< From Op::FirstOfTarget on.
+  std::span<const Traits> traitsByOp;
+  const OperandType* predicate;  ///< The enumeration of conditions, or null.
+  u8 alwaysPredicate;            ///< What Instr::kAlways is encoded and spelt as.
+  std::span<const Intrinsic> intrinsics;
+  std::span<const std::string_view> librarySymbols;  ///< The names that rules refer to.
+
+  std::span<const Convention> conventions;
+  FrameInfo frame;
+  std::span<const AsmConstraint> constraints;
+  ObjectInfo object;
+
+  RuleSet combine, legalize, select, expand, peephole, invert, relax;
+  /// Writes `info(instr.op).bytes` bytes. `resolved` is the number for the operand that is a reference, if any.
+  void (*encode)(const Function&, const Instr&, i64 resolved, u8* bytes);
+  /// Makes the writer of the sections that only this target has. Null if there are none.
+  std::unique_ptr<FormatExtension> (*makeExtension)();
+
+  const InstrInfo& info(Op op) const { return instrs[static_cast<u16>(op) - static_cast<u16>(Op::FirstOfTarget)]; }
+  Traits traits(Op op) const { return traitsByOp[static_cast<u16>(op)]; }
+  std::string_view nameOf(Op op) const { return isGeneric(op) ? genericInfo(op).name : info(op).name; }
+
+  /// The register, immediate or enumeration type of one use of a machine instruction; null for an empty field.
+  const OperandType* typeOfUse(const Instr& instr, u32 index) const;
+  /// By name or alias; `kNoReg` if there is none.
+  Reg findRegister(std::string_view registerName) const;
+  /// `Op::None` if there is none.
+  Op findIntrinsic(std::string_view intrinsicName) const;
+  /// The register of a class with the given encoding; `kNoReg` if there is none.
+  Reg registerWithEncoding(ClassId id, u32 encoding) const;
+  void addUnits(UnitSet& set, Reg reg) const;
+  bool anyUnitIn(const UnitSet& set, Reg reg) const;
+};
+
+}  // namespace cg
