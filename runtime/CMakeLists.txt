@@ -2,7 +2,8 @@
 file(GLOB core_sources CONFIGURE_DEPENDS support/*.cpp ir/*.cpp target/*.cpp)
 add_library(cg_core STATIC ${core_sources})
 target_include_directories(cg_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(cg_core PUBLIC fmt::fmt)
+# Only fmt's headers: support/format.cpp stands in for its library.
+target_include_directories(cg_core SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
 
 set(stages read optimize legalize select allocate frame finish emit)
 foreach(stage IN LISTS stages)

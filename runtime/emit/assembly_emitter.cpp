@@ -1,0 +1,240 @@
+// Writes a module as assembly text, in the dialect that GNU as and llvm-mc share.
+#include <deque>
+
+#include "emit/code_printer.h"
+#include "emit/emitter.h"
+#include "emit/extension.h"
+#include "emit/outline.h"
+
+namespace cg {
+namespace {
+
+std::string_view sectionTypeName(u32 type) {
+  switch (type) {
+    case SHT_NOBITS: return "nobits";
+    case SHT_NOTE: return "note";
+    case SHT_INIT_ARRAY: return "init_array";
+    case SHT_FINI_ARRAY: return "fini_array";
+    case SHT_PREINIT_ARRAY: return "preinit_array";
+    default: return "progbits";
+  }
+}
+
+std::string_view symbolTypeName(u8 type) {
+  switch (type) {
+    case STT_FUNC: return "function";
+    case STT_GNU_IFUNC: return "gnu_indirect_function";
+    case STT_TLS: return "tls_object";
+    default: return "object";
+  }
+}
+
+u32 alignmentOf(const Function& function, const Target& target) {
+  u32 alignment = std::max(target.object.codeAlignment, function.module->symbols[function.symbol].alignment);
+  for (const Block* block : function.blocks) {
+    for (const Instr& instr : *block) {
+      if (instr.op == Op::Align) alignment = std::max<u32>(alignment, instr.attribute(0));
+    }
+  }
+  return alignment;
+}
+
+/// Prints a function from its alignment to its size.
+class BodyPrinter final : public FunctionEmitter {
+ public:
+  BodyPrinter(const Target& target, const Outline& outline, const SymbolNames& names, const FormatExtension& extension,
+              std::span<std::string_view> bodies)
+      : target_(target),
+        names_(names),
+        extension_(extension),
+        bodies_(bodies),
+        code_(target, names, outline.nameInCode, text_) {}
+
+  void emit(u32 index, const Function& function) override {
+    const std::string_view name = names_[function.symbol];
+    text_.clear();
+    text_ << "\t.p2align\t" << floorLog2(alignmentOf(function, target_)) << '\n' << name << ":\n";
+    extension_.printFunctionStart(text_, function);
+    code_.print(function, index);
+    text_ << "\t.size\t" << name << ", .-" << name << '\n';
+    extension_.printFunctionEnd(text_, function);
+    bodies_[index] = finished_.copy(text_.view());
+  }
+
+  bool hasUsed(SymbolId symbol) const { return code_.hasUsed(symbol); }
+
+ private:
+  const Target& target_;
+  const SymbolNames& names_;
+  const FormatExtension& extension_;
+  std::span<std::string_view> bodies_;
+  Text text_;
+  CodePrinter code_;
+  Arena finished_;
+};
+
+class AssemblyEmitter final : public ModuleEmitter {
+ public:
+  explicit AssemblyEmitter(const EmitContext& context)
+      : context_(context),
+        target_(*context.machine.target),
+        outline_(context.module, context.machine),
+        extension_(extensionFor(target_)),
+        bodies_(context.module.bodies.size()),
+        usedByData_(context.module.symbols.size()) {}
+
+  FunctionEmitter& addFunctionEmitter() override {
+    return printers_.emplace_back(target_, outline_, names_, *extension_, bodies_);
+  }
+
+  std::string finish() override {
+    reserveText();
+    printFileStart();
+    for (size_t i = 0; i < bodies_.size(); ++i) {
+      const SymbolId function = context_.module.bodies[i];
+      startDefinition(object_.symbols[function].section);
+      printBinding(function);
+      text_ << bodies_[i];
+    }
+    for (const Outline::Datum& datum : outline_.data) printDatum(datum);
+    text_ << '\n';
+    for (const Outline::Alias& alias : outline_.aliases) printAlias(alias);
+    for (u32 i = 0; i < context_.module.symbols.size(); ++i) printIfCommonOrImported(SymbolId(i));
+    switchTo(outline_.stackNote);
+    return std::move(text_).take();
+  }
+
+ private:
+  /// A close guess spares copying the text as it grows.
+  void reserveText() {
+    constexpr size_t kBytesPerSymbol = 128;
+    size_t bytes = kBytesPerSymbol * (bodies_.size() + outline_.data.size());
+    for (const std::string_view body : bodies_) bytes += body.size();
+    for (const Outline::Datum& datum : outline_.data) bytes += 4 * datum.bytes.size();
+    text_.reserve(bytes);
+  }
+
+  void printFileStart() {
+    text_ << target_.object.preamble;
+    if (!text_.view().empty() && !text_.view().ends_with('\n')) text_ << '\n';
+    extension_->printFileStart(text_, context_);
+    if (object_.sourceName.empty()) return;
+    text_ << "\t.file\t";
+    printString(text_, object_.sourceName);
+    text_ << '\n';
+  }
+
+  void switchTo(SectionId id) {
+    static constexpr std::pair<u64, char> kFlagLetters[] = {
+        {SHF_ALLOC, 'a'},   {SHF_WRITE, 'w'}, {SHF_EXECINSTR, 'x'}, {SHF_MERGE, 'M'},
+        {SHF_STRINGS, 'S'}, {SHF_TLS, 'T'},   {SHF_GNU_RETAIN, 'R'}};
+    if (std::exchange(current_, id) == id) return;
+    const Section& section = object_.sections[id];
+    text_ << "\t.section\t";
+    printName(text_, section.name);
+    text_ << ",\"";
+    for (const auto& [flag, letter] : kFlagLetters) {
+      if (section.flags & flag) text_ << letter;
+    }
+    text_ << (section.group ? "G" : "") << "\",%" << sectionTypeName(section.type);
+    if (section.flags & SHF_MERGE) text_ << ',' << section.entrySize;
+    if (section.group) {
+      text_ << ',';
+      printName(text_, object_.groups[section.group].name);
+      if (object_.groups[section.group].deduplicate) text_ << ",comdat";
+    }
+    if (section.uniqueNumber) text_ << ",unique," << section.uniqueNumber;
+    text_ << '\n';
+  }
+
+  void startDefinition(SectionId section) {
+    text_ << '\n';
+    switchTo(section);
+  }
+
+  void printBinding(SymbolId id) {
+    const ObjectSymbol& symbol = object_.symbols[id];
+    const auto directive = [&](std::string_view name) -> Text& { return text_ << '\t' << name << '\t' << names_[id]; };
+    if (symbol.binding == STB_GLOBAL && symbol.isDefined()) directive(".globl") << '\n';
+    if (symbol.binding == STB_WEAK) directive(".weak") << '\n';
+    if (symbol.visibility != STV_DEFAULT) directive(symbol.visibility == STV_HIDDEN ? ".hidden" : ".protected") << '\n';
+    if (symbol.type != STT_NOTYPE) directive(".type") << ",%" << symbolTypeName(symbol.type) << '\n';
+  }
+
+  void printDatum(const Outline::Datum& datum) {
+    startDefinition(datum.section);
+    if (datum.symbol) printBinding(datum.symbol);
+    if (datum.alignment > 1) text_ << "\t.p2align\t" << floorLog2(datum.alignment) << ", 0\n";
+    if (datum.symbol) text_ << names_[datum.symbol] << ":\n";
+    u64 offset = 0;
+    for (const DataReference& reference : datum.references) {
+      printBytes(datum, offset, reference.offset);
+      printReference(reference);
+      offset = reference.offset + reference.bytes;
+    }
+    printBytes(datum, offset, datum.size);
+    if (datum.symbol) text_ << "\t.size\t" << names_[datum.symbol] << ", " << datum.size << '\n';
+  }
+
+  void printBytes(const Outline::Datum& datum, u64 from, u64 to) {
+    constexpr u64 kBytesPerLine = 64;
+    u64 end = std::max(from, std::min<u64>(to, datum.bytes.size()));
+    while (end > from && datum.bytes[end - 1] == 0) --end;
+    for (u64 start = from; start < end; start += kBytesPerLine) {
+      text_ << "\t.ascii\t";
+      printString(text_, {reinterpret_cast<const char*>(&datum.bytes[start]), std::min(kBytesPerLine, end - start)});
+      text_ << '\n';
+    }
+    if (end < to) text_ << "\t.zero\t" << to - end << '\n';
+  }
+
+  void printReference(const DataReference& reference) {
+    usedByData_[reference.symbol.index] = true;
+    text_ << dataDirective(reference.bytes) << names_[reference.symbol];
+    if (reference.minus) text_ << '-' << names_[reference.minus];
+    printAddend(text_, reference.addend);
+    text_ << '\n';
+  }
+
+  void printAlias(const Outline::Alias& alias) {
+    printBinding(alias.symbol);
+    text_ << "\t.set\t" << names_[alias.symbol] << ", " << names_[alias.base];
+    printAddend(text_, alias.offset);
+    text_ << '\n';
+  }
+
+  void printIfCommonOrImported(SymbolId id) {
+    const ObjectSymbol& symbol = object_.symbols[id];
+    if (symbol.common) {
+      printBinding(id);
+      text_ << "\t.comm\t" << names_[id] << ',' << symbol.size << ',' << symbol.value << '\n';
+    } else if (!context_.module.symbols[id].defined && isUsed(id)) {
+      printBinding(id);
+    }
+  }
+
+  bool isUsed(SymbolId id) const {
+    return usedByData_[id.index] ||
+           std::ranges::any_of(printers_, [&](const BodyPrinter& printer) { return printer.hasUsed(id); });
+  }
+
+  EmitContext context_;
+  const Target& target_;
+  Outline outline_;
+  const Object& object_ = outline_.object;
+  SymbolNames names_{object_};
+  std::unique_ptr<FormatExtension> extension_;
+  std::vector<std::string_view> bodies_;
+  std::deque<BodyPrinter> printers_;
+  std::vector<bool> usedByData_;
+  SectionId current_;
+  Text text_;
+};
+
+}  // namespace
+
+std::unique_ptr<ModuleEmitter> makeAssemblyEmitter(const EmitContext& context) {
+  return std::make_unique<AssemblyEmitter>(context);
+}
+
+}  // namespace cg

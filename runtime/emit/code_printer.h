@@ -1,0 +1,39 @@
+// Prints finished code as assembly, from the syntax that the target's description gives.
+#pragma once
+
+#include "emit/spelling.h"
+#include "target/target.h"
+
+namespace cg {
+
+class CodePrinter {
+ public:
+  /// `nameInCode` is the outline's.
+  CodePrinter(const Target& target, const SymbolNames& names, const Table<SymbolId, SymbolId>& nameInCode, Text& text)
+      : target_(target), names_(names), nameInCode_(nameInCode), text_(text), used_(nameInCode.size()) {}
+
+  /// Prints the instructions, labels and data. `number` keeps the labels apart from those of other functions.
+  void print(const Function& function, u32 number);
+  /// Whether any function so far refers to this symbol of the module.
+  bool hasUsed(SymbolId symbol) const { return used_[symbol.index]; }
+
+ private:
+  void printDirective(const Instr& instr);
+  void printInstruction(const Instr& instr);
+  void printSyntax(const Instr& instr, std::span<const SyntaxPiece> syntax, std::span<const Parameter> parameters,
+                   u32 firstUse);
+  void printOperand(const OperandType& type, Operand operand);
+  void printImmediate(const OperandType& type, i64 value);
+  void printReference(const Reference& reference);
+  void printLabel(LabelId label);
+
+  const Target& target_;
+  const SymbolNames& names_;
+  const Table<SymbolId, SymbolId>& nameInCode_;
+  Text& text_;
+  std::vector<bool> used_;
+  const Function* function_ = nullptr;
+  Text labelPrefix_;
+};
+
+}  // namespace cg

@@ -1,0 +1,159 @@
+#include "emit/encoder.h"
+
+#include "support/error.h"
+
+namespace cg {
+namespace {
+
+constexpr u32 kUnplaced = ~u32{0};
+
+/// The linker reads an addend in an instruction as a signed number, even from a field that is otherwise unsigned.
+bool holdsAddend(const OperandType& type, i64 addend) {
+  if (type.minimum < 0) return type.fits(addend);
+  return -(type.maximum / 2) - 1 <= addend && addend <= type.maximum / 2;
+}
+
+}  // namespace
+
+u32 dataRelocationType(const Target& target, u32 bytes, u8 modifier, bool relative) {
+  for (const DataRelocation& candidate : target.object.dataRelocations) {
+    if (candidate.bytes == bytes && candidate.modifier == modifier && candidate.relative == relative) {
+      return candidate.type;
+    }
+  }
+  fail("{} has no relocation for a {}-byte {} address", target.name, bytes, relative ? "relative" : "absolute");
+}
+
+EncodedFunction Encoder::encode(const Function& function) {
+  function_ = &function;
+  size_ = 0;
+  alignment_ = std::max(target_.object.codeAlignment, function.module->symbols[function.symbol].alignment);
+  labelOffsets_.assign(function.labelCount, kUnplaced);
+  pending_.clear();
+  fixups_.clear();
+  dataBoundaries_.clear();
+
+  for (const Block* block : function.blocks) {
+    for (const Instr& instr : *block) isGeneric(instr.op) ? addDirective(instr) : addInstruction(instr);
+  }
+  for (const Pending& pending : pending_) {
+    pending.instr->op == Op::Data ? resolveData(pending) : resolveInstruction(pending);
+  }
+
+  const auto labels = results_.array<EncodedFunction::Label>(function.exportedLabels.size());
+  std::ranges::transform(function.exportedLabels, labels.begin(), [&](const Function::ExportedLabel& exported) {
+    return EncodedFunction::Label{exported.symbol, offsetOf(exported.label)};
+  });
+  return {alignment_, results_.copy<u8>({bytes_.data(), size_}), results_.copy<EncodedFunction::Fixup>(fixups_), labels,
+          results_.copy<u32>(dataBoundaries_)};
+}
+
+inline u8* Encoder::extend(u32 bytes) {
+  size_ += bytes;
+  if (size_ > bytes_.size()) [[unlikely]] {
+    bytes_.resize(size_t{2} * size_);
+  }
+  return bytes_.data() + size_ - bytes;
+}
+
+inline void Encoder::markData(bool isData) {
+  if (isData != (dataBoundaries_.size() % 2 == 1)) dataBoundaries_.push_back(size_);
+}
+
+inline void Encoder::addInstruction(const Instr& instr) {
+  const InstrInfo& info = target_.info(instr.op);
+  if (!(info.traits & kMachine) || (info.traits & kPseudo)) fail("internal error: '{}' has no encoding", info.name);
+  markData(false);
+  const u32 offset = size_;
+  u8* place = extend(info.bytes);
+  for (u32 use = 0; use < info.useCount; ++use) {
+    if (instr.use(use).isReference()) return pending_.push_back({&instr, offset, use});
+  }
+  target_.encode(*function_, instr, 0, place);
+}
+
+void Encoder::addDirective(const Instr& instr) {
+  if (instr.op == Op::Label) {
+    labelOffsets_[LabelId(function_->references[instr.use(0).reference()].index)] = size_;
+  } else if (instr.op == Op::Align) {
+    const u32 alignment = instr.attribute(0);
+    const u32 padding = alignUp(size_, alignment) - size_;
+    alignment_ = std::max(alignment_, alignment);
+    std::fill_n(extend(padding), padding, 0);
+  } else if (instr.op == Op::Data) {
+    markData(true);
+    pending_.push_back({&instr, size_, 1});
+    extend(instr.attribute(0));
+  } else {
+    fail("internal error: '{}' has no encoding", target_.nameOf(instr.op));
+  }
+}
+
+u32 Encoder::offsetOf(LabelId label) const {
+  if (labelOffsets_[label] == kUnplaced) fail("internal error: label {} is in no block", label.index);
+  return labelOffsets_[label];
+}
+
+/// Completes the relocation from the reference, and returns its addend.
+i64 Encoder::addFixup(const Reference& reference, Relocation relocation) {
+  relocation.addend += reference.addend;
+  // The linker subtracts the place, so this leaves the anchor subtracted.
+  if (reference.anchor) relocation.addend += static_cast<i64>(relocation.offset) - offsetOf(reference.anchor);
+  relocation.needsSymbol = reference.modifier != 0;
+  if (reference.base == Reference::Base::Label) {
+    fixups_.push_back({relocation, offsetOf(LabelId(reference.index))});
+  } else if (reference.base == Reference::Base::Symbol) {
+    relocation.symbol = SymbolId(reference.index);
+    fixups_.push_back({relocation});
+  } else {
+    fail("internal error: a reference in finished code is to neither a symbol nor a label");
+  }
+  return relocation.addend;
+}
+
+void Encoder::resolveInstruction(const Pending& pending) {
+  const Instr& instr = *pending.instr;
+  const Reference& reference = function_->references[instr.use(pending.use).reference()];
+  const OperandType& type = *target_.typeOfUse(instr, pending.use);
+  i64 value = 0;
+  bool fits = true;
+  if (reference.base == Reference::Base::Label && reference.modifier == 0 && (reference.anchor || type.relative)) {
+    value = offsetOf(LabelId(reference.index)) + reference.addend;
+    if (reference.anchor) value -= offsetOf(reference.anchor);
+    if (type.relative) value -= i64{pending.offset} + type.bias;
+    fits = type.fits(value);
+  } else {
+    const auto choice = std::ranges::find(type.relocations, reference.modifier, &RelocationChoice::modifier);
+    if (choice == type.relocations.end()) {
+      fail("internal error: '{}' has no relocation for this reference", target_.nameOf(instr.op));
+    }
+    const i64 addend =
+        addFixup(reference, {.offset = pending.offset, .addend = type.relative ? -type.bias : 0, .type = choice->type});
+    if (!target_.object.explicitAddends) {
+      value = addend;
+      fits = holdsAddend(type, addend);
+    }
+  }
+  if (!fits) fail("internal error: {} is out of range for '{}'", value, target_.nameOf(instr.op));
+  target_.encode(*function_, instr, value, &bytes_[pending.offset]);
+}
+
+void Encoder::resolveData(const Pending& pending) {
+  const u8 bytes = pending.instr->attribute(0);
+  const Operand operand = pending.instr->use(pending.use);
+  const Reference reference = operand.isReference() ? function_->references[operand.reference()]
+                                                    : Reference{.addend = function_->immediate(operand)};
+  i64 value = 0;
+  if (reference.base == Reference::Base::None && !reference.anchor) {
+    value = reference.addend;
+  } else if (reference.base == Reference::Base::Label && reference.modifier == 0 && reference.anchor) {
+    value = offsetOf(LabelId(reference.index)) + reference.addend - offsetOf(reference.anchor);
+  } else {
+    const u32 type = dataRelocationType(target_, bytes, reference.modifier, static_cast<bool>(reference.anchor));
+    addFixup(reference, {.offset = pending.offset, .type = type, .dataBytes = bytes});
+  }
+  if (!fitsInBytes(value, bytes)) fail("internal error: {} does not fit in {} bytes", value, bytes);
+  storeInteger(&bytes_[pending.offset], value, bytes, function_->module->bigEndian);
+}
+
+}  // namespace cg

@@ -1,0 +1,69 @@
+// Encodes one finished function, apart from any other. References within it are resolved; the rest become relocations.
+#pragma once
+
+#include <vector>
+
+#include "emit/object.h"
+#include "target/target.h"
+
+namespace cg {
+
+/// Offsets count from the start of the function.
+struct EncodedFunction {
+  struct Label {
+    SymbolId symbol;
+    u32 offset = 0;
+  };
+  /// If the relocation has no symbol, it is to the place `labelOffset` in this function.
+  struct Fixup {
+    Relocation relocation;
+    u32 labelOffset = 0;
+  };
+
+  u32 alignment = 1;
+  std::span<const u8> bytes;
+  std::span<const Fixup> fixups;
+  std::span<const Label> exportedLabels;
+  std::span<const u32> dataBoundaries;  ///< Where data starts, where code starts again, and so on by turns.
+};
+
+class Encoder {
+ public:
+  explicit Encoder(const Target& target) : target_(target) {}
+
+  /// The result lives as long as the encoder.
+  EncodedFunction encode(const Function& function);
+
+ private:
+  /// An instruction or datum that must wait until every label has its offset.
+  struct Pending {
+    const Instr* instr;
+    u32 offset;
+    u32 use;
+  };
+
+  u8* extend(u32 bytes);
+  void markData(bool isData);
+  void addInstruction(const Instr& instr);
+  void addDirective(const Instr& instr);
+  void resolveInstruction(const Pending& pending);
+  void resolveData(const Pending& pending);
+  u32 offsetOf(LabelId label) const;
+  i64 addFixup(const Reference& reference, Relocation relocation);
+
+  const Target& target_;
+  const Function* function_ = nullptr;
+  Arena results_;
+  std::vector<u8> bytes_;
+  u32 size_ = 0;
+  u32 alignment_ = 1;
+  Table<LabelId, u32> labelOffsets_;
+  std::vector<Pending> pending_;
+  std::vector<EncodedFunction::Fixup> fixups_;
+  std::vector<u32> dataBoundaries_;
+};
+
+/// The relocation for a reference in data. Fails if the target has none.
+u32 dataRelocationType(const Target& target, u32 bytes, u8 modifier, bool relative);
+
+}  // namespace cg

@@ -1,0 +1,32 @@
+#include "emit/object.h"
+
+namespace cg {
+
+u64 Section::append(std::span<const u8> bytes, u64 length, u32 startAlignment) {
+  alignment = std::max(alignment, startAlignment);
+  const u64 offset = alignUp(size, startAlignment);
+  if (!bytes.empty()) pieces.push_back({offset, bytes});
+  size = offset + length;
+  return offset;
+}
+
+SymbolId Object::sectionSymbol(SectionId section) {
+  SymbolId& symbol = sections[section].symbol;
+  if (!symbol) symbol = symbols.add({.section = section, .type = STT_SECTION});
+  return symbol;
+}
+
+SymbolId Object::findOrDeclare(std::string_view name) {
+  const auto found = std::ranges::find_if(
+      symbols, [&](const ObjectSymbol& symbol) { return symbol.name == name && !symbol.temporary; });
+  if (found != symbols.end()) return SymbolId(found - symbols.begin());
+  return symbols.add({.name = name, .binding = STB_GLOBAL});
+}
+
+std::span<const u8> Object::integer(u64 value, u32 bytes) {
+  const std::span<u8> place = arena.array<u8>(bytes);
+  storeInteger(place.data(), value, bytes, bigEndian);
+  return place;
+}
+
+}  // namespace cg

@@ -1,0 +1,92 @@
+// A relocatable object in memory: sections, symbols and relocations. Types, flags and bindings have ELF's numbers.
+#pragma once
+
+#include <elf.h>
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "ir/module.h"
+
+namespace cg {
+
+using SectionId = Id<struct SectionTag>;
+
+/// What the name of a temporary symbol starts with, wherever it is written.
+inline constexpr std::string_view kTemporaryPrefix = ".L";
+
+struct ObjectSymbol {
+  std::string_view name;
+  u64 value = 0;  ///< The offset in its section; for a common symbol, its alignment.
+  u64 size = 0;
+  SectionId section;  ///< None if it is undefined or common.
+  u8 type = STT_NOTYPE;
+  u8 binding = STB_LOCAL;
+  u8 visibility = STV_DEFAULT;
+  bool common : 1 = false;
+  bool temporary : 1 = false;  ///< It is left out of the file unless a relocation cannot do without it.
+
+  bool isDefined() const { return section || common; }
+};
+
+struct Relocation {
+  u64 offset = 0;
+  i64 addend = 0;
+  SymbolId symbol;
+  u32 type = 0;
+  /// The width of the place if it is plain data, where the writer can put an addend. Zero for an instruction, which
+  /// holds its addend already if the target has no explicit ones.
+  u8 dataBytes = 0;
+  bool needsSymbol = false;  ///< It is about the symbol, as a table entry is, and not just about its address.
+};
+
+struct Section {
+  /// Bytes that someone else owns. A piece may overwrite part of an earlier one, and the gaps are zeros.
+  struct Piece {
+    u64 offset = 0;
+    std::span<const u8> bytes;
+  };
+
+  std::string_view name;
+  u32 type = SHT_PROGBITS;
+  u64 flags = 0;
+  u32 entrySize = 0;
+  ComdatId group;
+  u32 uniqueNumber = 0;  ///< Tells it from others of the same name and group, in assembly.
+  SectionId link;
+  SymbolId symbol;  ///< Stands for its start, once something has asked for that.
+  u32 alignment = 1;
+  u64 size = 0;
+  std::vector<Piece> pieces;
+  std::vector<Relocation> relocations;
+
+  /// Adds `length` bytes that start with `bytes`, and returns their offset.
+  u64 append(std::span<const u8> bytes, u64 length, u32 startAlignment);
+};
+
+struct Object {
+  Arena arena;
+  std::string_view sourceName;
+  bool bigEndian = false;
+  Table<SectionId, Section> sections;
+  Table<SymbolId, ObjectSymbol> symbols;
+  Table<ComdatId, Comdat> groups;
+
+  SymbolId sectionSymbol(SectionId section);
+  /// The symbol with this name; an undefined one is added if there is none. Takes linear time.
+  SymbolId findOrDeclare(std::string_view name);
+  /// `value` in the object's byte order, in memory that lasts as long as the object.
+  std::span<const u8> integer(u64 value, u32 bytes);
+};
+
+inline void storeInteger(u8* place, u64 value, u32 bytes, bool bigEndian) {
+  for (u32 i = 0; i < bytes; ++i) place[bigEndian ? bytes - 1 - i : i] = static_cast<u8>(value >> (8 * i));
+}
+
+/// Whether so many bytes hold the value, as a signed number or as an unsigned one.
+inline bool fitsInBytes(i64 value, u64 bytes) {
+  return signExtend(value, 8 * bytes) == value || zeroExtend(value, 8 * bytes) == static_cast<u64>(value);
+}
+
+}  // namespace cg

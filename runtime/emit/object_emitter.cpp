@@ -1,0 +1,159 @@
+// Joins encoded functions and the module's data into an object.
+#include <deque>
+
+#include "emit/elf_writer.h"
+#include "emit/emitter.h"
+#include "emit/encoder.h"
+#include "emit/extension.h"
+#include "emit/outline.h"
+#include "support/error.h"
+
+namespace cg {
+namespace {
+
+struct Body {
+  EncodedFunction code;
+  std::span<const u8> summary;
+};
+
+class BodyEncoder final : public FunctionEmitter {
+ public:
+  BodyEncoder(const Target& target, const FormatExtension& extension, std::span<Body> bodies)
+      : encoder_(target), extension_(extension), bodies_(bodies) {}
+
+  void emit(u32 index, const Function& function) override {
+    summary_.clear();
+    extension_.summarize(function, summary_);
+    bodies_[index] = {encoder_.encode(function), summaries_.copy<u8>(summary_)};
+  }
+
+ private:
+  Encoder encoder_;
+  const FormatExtension& extension_;
+  std::span<Body> bodies_;
+  std::vector<u8> summary_;
+  Arena summaries_;
+};
+
+class ObjectEmitter final : public ModuleEmitter {
+ public:
+  explicit ObjectEmitter(const EmitContext& context)
+      : context_(context),
+        target_(*context.machine.target),
+        outline_(context.module, context.machine),
+        extension_(extensionFor(target_)),
+        bodies_(context.module.bodies.size()) {}
+
+  FunctionEmitter& addFunctionEmitter() override { return encoders_.emplace_back(target_, *extension_, bodies_); }
+
+  std::string finish() override {
+    endsInCode_.assign(object_.sections.size(), false);
+    for (size_t i = 0; i < bodies_.size(); ++i) addFunction(context_.module.bodies[i], bodies_[i]);
+
+    // Every symbol is placed before data refers to any, as a difference of two may be a plain number.
+    std::vector<u64> offsets;
+    offsets.reserve(outline_.data.size());
+    for (const Outline::Datum& datum : outline_.data) offsets.push_back(addDatum(datum));
+    for (const Outline::Alias& alias : outline_.aliases) placeAlias(alias);
+    for (size_t i = 0; i < offsets.size(); ++i) {
+      const Outline::Datum& datum = outline_.data[i];
+      for (const DataReference& reference : datum.references) addReference(datum, offsets[i], reference);
+    }
+
+    extension_->finishObject(object_, context_);
+    return writeElf(object_, target_);
+  }
+
+ private:
+  void addFunction(SymbolId id, const Body& body) {
+    const EncodedFunction& code = body.code;
+    const SectionId sectionId = object_.symbols[id].section;
+    Section& section = object_.sections[sectionId];
+    const u64 start = section.append(code.bytes, code.bytes.size(), code.alignment);
+    object_.symbols[id].value = start;
+    object_.symbols[id].size = code.bytes.size();
+
+    if (!code.bytes.empty()) markContents(sectionId, start, true);
+    for (const u32 boundary : code.dataBoundaries) markContents(sectionId, start + boundary, !endsInCode_[sectionId]);
+    for (const EncodedFunction::Label& label : code.exportedLabels) {
+      object_.symbols[label.symbol] = labelAt(sectionId, start + label.offset);
+    }
+    for (auto [relocation, labelOffset] : code.fixups) {
+      relocation.offset += start;
+      relocation.symbol = relocation.symbol ? outline_.nameInCode[relocation.symbol]
+                                            : object_.symbols.add(labelAt(sectionId, start + labelOffset));
+      section.relocations.push_back(relocation);
+    }
+    extension_->addFunction(object_, id, body.summary);
+  }
+
+  static ObjectSymbol labelAt(SectionId section, u64 offset) {
+    return {.name = "label", .value = offset, .section = section, .temporary = true};
+  }
+
+  /// Mapping symbols tell linkers and disassemblers where code gives way to data.
+  void markContents(SectionId section, u64 offset, bool isCode) {
+    const std::string_view name = isCode ? target_.object.codeMapping : target_.object.dataMapping;
+    if (isCode == static_cast<bool>(std::exchange(endsInCode_[section], isCode)) || name.empty()) return;
+    object_.symbols.add({.name = name, .value = offset, .section = section});
+  }
+
+  u64 addDatum(const Outline::Datum& datum) {
+    const u64 offset = object_.sections[datum.section].append(datum.bytes, datum.size, datum.alignment);
+    if (datum.symbol) object_.symbols[datum.symbol].value = offset;
+    markContents(datum.section, offset, false);
+    return offset;
+  }
+
+  void placeAlias(const Outline::Alias& alias) {
+    const ObjectSymbol& base = object_.symbols[alias.base];
+    ObjectSymbol& symbol = object_.symbols[alias.symbol];
+    symbol.value = base.value + alias.offset;
+    symbol.size = base.size - std::min<u64>(base.size, alias.offset);
+  }
+
+  void addReference(const Outline::Datum& datum, u64 start, const DataReference& reference) {
+    Section& section = object_.sections[datum.section];
+    const u64 place = start + reference.offset;
+    i64 addend = reference.addend;
+    if (reference.minus) {
+      const ObjectSymbol& plus = object_.symbols[reference.symbol];
+      const ObjectSymbol& minus = object_.symbols[reference.minus];
+      if (isFixedDistance(plus, minus)) {
+        const u64 distance = plus.value - minus.value + addend;
+        return section.pieces.push_back({place, object_.integer(distance, reference.bytes)});
+      }
+      if (minus.section != datum.section) {
+        fail("the initialiser of '{}' subtracts '{}' from '{}', which no relocation can express",
+             object_.symbols[datum.symbol].name, minus.name, plus.name);
+      }
+      addend += static_cast<i64>(place - minus.value);
+    }
+    const u32 type = dataRelocationType(target_, reference.bytes, 0, static_cast<bool>(reference.minus));
+    section.relocations.push_back({place, addend, reference.symbol, type, reference.bytes});
+  }
+
+  /// Whether the linker can neither move the two apart nor put another definition in place of the first.
+  bool isFixedDistance(const ObjectSymbol& plus, const ObjectSymbol& minus) const {
+    if (!plus.section || plus.section != minus.section) return false;
+    return plus.binding != STB_WEAK && plus.type != STT_GNU_IFUNC &&
+           !(object_.sections[plus.section].flags & SHF_MERGE);
+  }
+
+  EmitContext context_;
+  const Target& target_;
+  Outline outline_;
+  Object& object_ = outline_.object;
+  std::unique_ptr<FormatExtension> extension_;
+  std::vector<Body> bodies_;
+  std::deque<BodyEncoder> encoders_;
+  Table<SectionId, u8> endsInCode_;
+};
+
+}  // namespace
+
+std::unique_ptr<ModuleEmitter> makeObjectEmitter(const EmitContext& context) {
+  return std::make_unique<ObjectEmitter>(context);
+}
+
+}  // namespace cg

@@ -1,0 +1,40 @@
+// Everything about the output that is known before any function is compiled: the sections, the symbols with their
+// bindings, and what goes where. Objects and assembly text are both written from this, so they cannot disagree.
+#pragma once
+
+#include <vector>
+
+#include "emit/object.h"
+#include "target/subtarget.h"
+
+namespace cg {
+
+struct Outline {
+  /// A variable, or with no symbol an entry of the table of constructors or destructors.
+  struct Datum {
+    SymbolId symbol;
+    SectionId section;
+    u32 alignment = 1;
+    u64 size = 0;
+    std::span<const u8> bytes;
+    std::span<const DataReference> references;
+  };
+
+  struct Alias {
+    SymbolId symbol;
+    SymbolId base;  ///< A function or a variable.
+    i64 offset = 0;
+  };
+
+  Outline(const Module& module, const Machine& machine);
+
+  /// Its sections are empty and its symbols have no offsets yet. The module's symbols keep their ids in it.
+  Object object;
+  SectionId stackNote;  ///< An empty section, which says that the stack need not be executable.
+  std::vector<Datum> data;
+  std::vector<Alias> aliases;
+  /// What code names in place of each of the module's symbols: itself, or an alias that no other module can preempt.
+  Table<SymbolId, SymbolId> nameInCode;
+};
+
+}  // namespace cg

@@ -1,0 +1,33 @@
+// Decides which section each definition goes in, by the conventions that linkers and their scripts rely on.
+#pragma once
+
+#include <map>
+
+#include "emit/object.h"
+#include "target/options.h"
+
+namespace cg {
+
+/// Adds sections to the object as they are first needed.
+class SectionChooser {
+ public:
+  SectionChooser(const Module& module, const Options& options, Object& object);
+
+  /// For a function or a variable that is defined and is not common.
+  SectionId choose(const Symbol& symbol);
+  /// A section whose type and flags follow from its name, as those of ".init_array.5" do.
+  SectionId named(std::string_view name, ComdatId group = {});
+
+ private:
+  using Key = std::pair<std::string_view, u32>;  ///< A name and the index of a group.
+
+  SectionId intern(Section wanted);
+
+  const Module& module_;
+  const Options& options_;
+  Object& object_;
+  std::multimap<Key, SectionId> sections_;
+  u32 uniqueCount_ = 0;
+};
+
+}  // namespace cg

@@ -1,0 +1,145 @@
+// Build attributes, as "Addenda to, and Errata in, the ABI for the Arm Architecture" defines them.
+#include "extension.h"
+
+namespace cg::arm {
+namespace {
+
+enum Tag : u8 {
+  kFile = 1,
+  kArchitecture = 6,
+  kProfile = 7,
+  kArmUse = 8,
+  kThumbUse = 9,
+  kFloatArchitecture = 10,
+  kSimdArchitecture = 12,
+  kR9Use = 14,
+  kWritableDataAddressing = 15,
+  kReadOnlyDataAddressing = 16,
+  kGotUse = 17,
+  kWideCharacterSize = 18,
+  kDenormals = 20,
+  kNumberModel = 23,
+  kAlignmentNeeded = 24,
+  kAlignmentPreserved = 25,
+  kEnumSize = 26,
+  kFloatArguments = 28,
+  kUnalignedAccess = 34,
+  kHalfExtension = 36,
+  kHalfFormat = 38,
+  kDivideUse = 44,
+};
+
+/// A floating-point unit, for a module that has every feature in `needs`.
+struct FloatUnit {
+  std::string_view name;
+  std::array<std::string_view, 2> needs;
+  u8 floatArchitecture, simdArchitecture;
+};
+
+/// The most capable comes first.
+constexpr FloatUnit kFloatUnits[] = {
+    {"neon-fp-armv8", {"neon", "fp-armv8"}, 7, 3},
+    {"fp-armv8", {"fp-armv8"}, 7, 0},
+    {"neon-vfpv4", {"neon", "vfp4d16"}, 5, 2},
+    {"neon-fp16", {"neon", "fp16"}, 3, 1},
+    {"neon", {"neon"}, 3, 1},
+    {"vfpv4", {"vfp4d16", "d32"}, 5, 0},
+    {"vfpv4-d16", {"vfp4d16"}, 6, 0},
+    {"vfpv3-fp16", {"fp16", "d32"}, 3, 0},
+    {"vfpv3-d16-fp16", {"fp16", "vfp3d16"}, 4, 0},
+    {"vfpv3", {"vfp3d16", "d32"}, 3, 0},
+    {"vfpv3-d16", {"vfp3d16"}, 4, 0},
+    {"vfpv2", {"vfp2"}, 2, 0},
+    {"softvfp", {}, 0, 0},
+};
+
+/// One set of attributes covers the file, so it states the most that any function needs.
+class Requirements {
+ public:
+  explicit Requirements(const EmitContext& context) : context_(context) {}
+
+  bool any(std::string_view feature) const { return functionsWith(feature) > 0; }
+  bool all(std::string_view feature) const { return functionsWith(feature) == context_.featureSets.size(); }
+  bool dividesByExtension() const { return any("hwdiv-arm") && !any("v8"); }
+
+  const FloatUnit& floatUnit() const {
+    return *std::ranges::find_if(kFloatUnits, [&](const FloatUnit& unit) {
+      return std::ranges::all_of(unit.needs, [&](std::string_view feature) { return feature.empty() || any(feature); });
+    });
+  }
+
+  /// By rising tag. Zero is every attribute's default.
+  std::vector<std::pair<Tag, i64>> attributes() const {
+    const bool pic = context_.machine.options->positionIndependent;
+    const ModuleFlag* wideCharacter = context_.module.flag("wchar_size");
+    const ModuleFlag* enumSize = context_.module.flag("min_enum_size");
+    std::vector<std::pair<Tag, i64>> list = {
+        {kArchitecture, any("v8") ? 14 : 10},
+        {kProfile, any("rclass") ? 'R' : 'A'},
+        {kArmUse, 1},
+        {kThumbUse, 2},
+        {kFloatArchitecture, floatUnit().floatArchitecture},
+        {kSimdArchitecture, floatUnit().simdArchitecture},
+        {kR9Use, all("reserve-r9") ? 3 : 0},
+        {kWritableDataAddressing, pic},
+        {kReadOnlyDataAddressing, pic},
+        {kGotUse, pic ? 2 : 1},
+        {kWideCharacterSize, wideCharacter ? wideCharacter->number : 0},
+        {kDenormals, 1},
+        {kNumberModel, 3},
+        {kAlignmentNeeded, 1},
+        {kAlignmentPreserved, 1},
+        {kEnumSize, enumSize ? 1 + (enumSize->number == 4) : 0},
+        {kFloatArguments, any("hard-float")},
+        {kUnalignedAccess, !all("strict-align")},
+        {kHalfExtension, any("fp16")},
+        {kHalfFormat, 1},
+        {kDivideUse, dividesByExtension() ? 2 : 0},
+    };
+    std::erase_if(list, [](const auto& attribute) { return attribute.second == 0; });
+    return list;
+  }
+
+ private:
+  size_t functionsWith(std::string_view name) const {
+    const std::span<const Feature> features = context_.machine.target->features;
+    const size_t index = std::ranges::find(features, name, &Feature::name) - features.begin();
+    if (index == features.size()) return 0;
+    return std::ranges::count_if(context_.featureSets, [&](FeatureSet set) { return (set >> index) & 1; });
+  }
+
+  const EmitContext& context_;
+};
+
+}  // namespace
+
+void addAttributes(Object& object, const EmitContext& context) {
+  static constexpr u8 kFormatVersion = 'A';
+  static constexpr u8 kVendor[] = "aeabi";
+  std::vector<u8> values;
+  for (const auto& [tag, value] : Requirements(context).attributes()) {
+    values.push_back(tag);
+    appendVariableLength(values, value);
+  }
+  // Each length counts its own four bytes, and the inner one its tag as well.
+  const u64 innerLength = 1 + 4 + values.size();
+  const u64 outerLength = 4 + sizeof kVendor + innerLength;
+  Section section = {.name = ".ARM.attributes", .type = SHT_ARM_ATTRIBUTES};
+  for (const std::span<const u8> part : std::initializer_list<std::span<const u8>>{
+           object.integer(kFormatVersion, 1), object.integer(outerLength, 4), kVendor, object.integer(kFile, 1),
+           object.integer(innerLength, 4), object.arena.copy<u8>(values)}) {
+    section.append(part, part.size(), 1);
+  }
+  object.sections.add(std::move(section));
+}
+
+void printAttributes(Text& text, const EmitContext& context) {
+  const Requirements needs(context);
+  text << "\t.arch\t" << (needs.any("v8") ? "armv8-" : "armv7-") << (needs.any("rclass") ? "r\n" : "a\n");
+  if (needs.dividesByExtension()) text << "\t.arch_extension\tidiv\n";
+  if (needs.any("mp")) text << "\t.arch_extension\tmp\n";
+  text << "\t.fpu\t" << needs.floatUnit().name << '\n';
+  for (const auto& [tag, value] : needs.attributes()) text << "\t.eabi_attribute\t" << +tag << ", " << value << '\n';
+}
+
+}  // namespace cg::arm

@@ -1,0 +1,188 @@
+// Unwind tables, as the "Exception Handling ABI for the Arm Architecture" defines them. Each function has an entry in
+// an index, with opcodes that undo its prologue on a virtual stack pointer. Long lists go in a second table.
+#include "extension.h"
+
+#include <unordered_map>
+
+namespace cg::arm {
+namespace {
+
+enum Opcode : u8 {
+  kAddToStack = 0x00,
+  kSubtractFromStack = 0x40,
+  kPopMask = 0x80,
+  kStackFromRegister = 0x90,
+  kFinish = 0xB0,
+  kPopArguments = 0xB1,
+  kAddMuchToStack = 0xB2,
+  kPopHighDoubles = 0xC8,
+  kPopLowDoubles = 0xC9,
+};
+
+constexpr u32 kCannotUnwind = 1;
+constexpr u8 kCompactModel = 0x80;  ///< Plus the number of a standard personality routine.
+
+bool canUnwind(const Function& function) {
+  const Attributes& attributes = function.module->attributes[function.module->symbols[function.symbol].attributes];
+  return !attributes.has("nounwind") || attributes.has("uwtable");
+}
+
+const RegisterClass& classOf(const Function& function, const FrameStep& save) {
+  return function.subtarget->target.classes[save.registerClass];
+}
+
+void moveStack(std::vector<u8>& opcodes, i64 bytes) {
+  constexpr i64 kLongestStep = 0x100;
+  if (bytes > 2 * kLongestStep) {
+    opcodes.push_back(kAddMuchToStack);
+    return appendVariableLength(opcodes, (bytes - 2 * kLongestStep - 4) / 4);
+  }
+  for (i64 rest = std::abs(bytes); rest > 0; rest -= kLongestStep) {
+    opcodes.push_back((bytes > 0 ? kAddToStack : kSubtractFromStack) | (std::min(rest, kLongestStep) - 4) / 4);
+  }
+}
+
+void popCore(std::vector<u8>& opcodes, u64 mask) {
+  if (mask & 0xF) opcodes.insert(opcodes.end(), {kPopArguments, static_cast<u8>(mask & 0xF)});
+  if (mask >> 4) opcodes.insert(opcodes.end(), {static_cast<u8>(kPopMask | mask >> 12), static_cast<u8>(mask >> 4)});
+}
+
+void popDoubles(std::vector<u8>& opcodes, u64 mask) {
+  while (mask != 0) {
+    const int first = std::countr_zero(mask);
+    const int count = std::min(std::countr_one(mask >> first), 16 - first % 16);
+    opcodes.push_back(first < 16 ? kPopLowDoubles : kPopHighDoubles);
+    opcodes.push_back((first % 16) << 4 | (count - 1));
+    mask &= ~lowMask(first + count);
+  }
+}
+
+i64 bytesPushed(const Function& function, const FrameStep& step) {
+  if (step.kind == FrameStep::Kind::Save) return i64{std::popcount(step.amount)} * classOf(function, step).bytes;
+  return step.kind == FrameStep::Kind::Allocate ? static_cast<i64>(step.amount) : 0;
+}
+
+void undoPrologue(const Function& function, std::vector<u8>& opcodes) {
+  const Target& target = function.subtarget->target;
+  i64 distance = 0;  // From the virtual stack pointer up to where the step being undone left the real one.
+  const auto anchor = std::ranges::find(function.prologue, FrameStep::Kind::SetFramePointer, &FrameStep::kind);
+  if (anchor != function.prologue.end()) {
+    opcodes.push_back(kStackFromRegister | target.registers[target.frame.framePointer].encoding);
+    distance -= static_cast<i64>(anchor->amount);
+    for (const FrameStep& later : std::span(anchor, function.prologue.end())) distance -= bytesPushed(function, later);
+  }
+  for (auto step = function.prologue.rbegin(); step != function.prologue.rend(); ++step) {
+    if (step->kind == FrameStep::Kind::Save) {
+      moveStack(opcodes, std::exchange(distance, 0));
+      (classOf(function, *step).bytes == 4 ? popCore : popDoubles)(opcodes, step->amount);
+    } else {
+      distance += bytesPushed(function, *step);
+    }
+  }
+  moveStack(opcodes, distance);
+}
+
+class Extension final : public FormatExtension {
+ public:
+  /// The summary is the entry's words, most significant byte first, or nothing if the function cannot unwind.
+  void summarize(const Function& function, std::vector<u8>& entry) const override {
+    if (!canUnwind(function)) return;
+    entry.push_back(kCompactModel);
+    undoPrologue(function, entry);
+    if (entry.size() > 4) {  // Routine 1 takes a count of further words.
+      entry[0] = kCompactModel + 1;
+      entry.insert(entry.begin() + 1, entry.size() / 4);
+    }
+    entry.resize(alignUp(entry.size(), 4), kFinish);
+  }
+
+  void addFunction(Object& object, SymbolId function, std::span<const u8> entry) override {
+    const SectionId code = object.symbols[function].section;
+    const SectionId index = tableFor(object, code, indexes_, ".ARM.exidx", SHT_ARM_EXIDX);
+    const u64 start = addPointer(object, index, code, object.symbols[function].value);
+    if (entry.empty()) {
+      addWord(object, index, kCannotUnwind);
+      return;
+    }
+    // Nothing calls the personality routine by name, so this is what makes the linker keep it.
+    const u32 routine = entry[0] - kCompactModel;
+    if (!routines_[routine]) routines_[routine] = object.findOrDeclare(kRoutineNames[routine]);
+    object.sections[index].relocations.push_back({.offset = start, .symbol = routines_[routine], .type = R_ARM_NONE});
+    if (entry.size() == 4) return addWords(object, index, entry);
+
+    const SectionId table = tableFor(object, code, tables_, ".ARM.extab", SHT_PROGBITS);
+    addPointer(object, index, table, object.sections[table].size);
+    addWords(object, table, entry);
+    addWord(object, table, 0);  // The end of the list of handlers.
+  }
+
+  void finishObject(Object& object, const EmitContext& context) override { addAttributes(object, context); }
+  void printFileStart(Text& text, const EmitContext& context) override { printAttributes(text, context); }
+
+  void printFunctionStart(Text& text, const Function& function) const override {
+    const Target& target = function.subtarget->target;
+    text << "\t.fnstart\n";
+    if (!canUnwind(function)) return;
+    for (const FrameStep& step : function.prologue) {
+      if (step.kind == FrameStep::Kind::Allocate) {
+        text << "\t.pad\t#" << step.amount << '\n';
+      } else if (step.kind == FrameStep::Kind::SetFramePointer) {
+        text << "\t.setfp\t" << target.registers[target.frame.framePointer].name << ", sp, #" << step.amount << '\n';
+      } else {
+        const bool core = classOf(function, step).bytes == 4;
+        text << (core ? "\t.save\t{" : "\t.vsave\t{");
+        for (u64 mask = step.amount; mask != 0; mask &= mask - 1) {
+          text << (core ? 'r' : 'd') << std::countr_zero(mask) << (std::has_single_bit(mask) ? "}\n" : ", ");
+        }
+      }
+    }
+  }
+
+  void printFunctionEnd(Text& text, const Function& function) const override {
+    text << (canUnwind(function) ? "" : "\t.cantunwind\n") << "\t.fnend\n";
+  }
+
+ private:
+  using TableByCode = std::unordered_map<u32, SectionId>;
+  static constexpr std::string_view kRoutineNames[] = {"__aeabi_unwind_cpp_pr0", "__aeabi_unwind_cpp_pr1"};
+
+  /// Each section of code has tables of its own, which the linker keeps or drops with it.
+  static SectionId tableFor(Object& object, SectionId code, TableByCode& known, std::string_view name, u32 type) {
+    SectionId& table = known[code.index];
+    if (table) return table;
+    const Section& owner = object.sections[code];
+    if (owner.name != ".text") name = object.arena.copy(std::string(name).append(owner.name));
+    Section section = {.name = name, .type = type, .flags = SHF_ALLOC, .group = owner.group};
+    if (type == SHT_ARM_EXIDX) {
+      section.flags |= SHF_LINK_ORDER;
+      section.link = code;
+    }
+    return table = object.sections.add(std::move(section));
+  }
+
+  static u64 addWord(Object& object, SectionId section, u32 word) {
+    return object.sections[section].append(object.integer(word, 4), 4, 4);
+  }
+
+  static void addWords(Object& object, SectionId section, std::span<const u8> bytes) {
+    for (size_t i = 0; i < bytes.size(); i += 4) {
+      addWord(object, section, u32{bytes[i]} << 24 | bytes[i + 1] << 16 | bytes[i + 2] << 8 | bytes[i + 3]);
+    }
+  }
+
+  static u64 addPointer(Object& object, SectionId from, SectionId to, u64 offset) {
+    const u64 place = object.sections[from].append({}, 4, 4);
+    const SymbolId base = object.sectionSymbol(to);
+    object.sections[from].relocations.push_back({place, static_cast<i64>(offset), base, R_ARM_PREL31, 4});
+    return place;
+  }
+
+  TableByCode indexes_, tables_;
+  std::array<SymbolId, 2> routines_;
+};
+
+}  // namespace
+
+std::unique_ptr<FormatExtension> makeExtension() { return std::make_unique<Extension>(); }
+
+}  // namespace cg::arm
