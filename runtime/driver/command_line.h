@@ -1,0 +1,22 @@
+// cgrun's flags, which are spelt as llc's are.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "target/options.h"
+
+namespace cg {
+
+struct CommandLine {
+  Options options;
+  std::string input = "-";
+  std::string output;
+  bool debug = false;
+  std::string reply;  ///< For --help or --version: what to print in place of compiling.
+};
+
+/// The arguments do not include the program's name. Fails on one that it does not know.
+CommandLine parseCommandLine(std::span<const char* const> arguments);
+
+}  // namespace cg

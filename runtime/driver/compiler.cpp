@@ -1,0 +1,235 @@
+#include "driver/compiler.h"
+
+#include <sched.h>
+
+#include <atomic>
+#include <deque>
+#include <thread>
+
+#include "driver/pipeline.h"
+#include "emit/emitter.h"
+#include "ir/printer.h"
+#include "read/reader.h"
+#include "support/error.h"
+#include "target/subtarget.h"
+
+namespace cg {
+namespace {
+
+constexpr std::string_view kReadModule = "read-module";
+constexpr std::string_view kRead = "read";
+constexpr std::string_view kEmit = "emit";
+constexpr std::string_view kEmitModule = "emit-module";
+
+/// Charges the time since the last lap to a pass. When it is off, it never reads the clock.
+class Stopwatch {
+ public:
+  explicit Stopwatch(bool enabled) {
+    if (!enabled) return;
+    times_ = {{kReadModule}, {kRead}};
+    for (const std::string_view pass : Pipeline::passNames()) times_.push_back({pass});
+    times_.insert(times_.end(), {{kEmit}, {kEmitModule}});
+    restart();
+  }
+
+  void restart() {
+    if (!times_.empty()) start_ = Clock::now();
+  }
+  void lap(std::string_view pass) {
+    const auto entry = std::ranges::find(times_, pass, &PassTime::pass);
+    if (entry != times_.end()) entry->time += Clock::now() - start_;
+    restart();
+  }
+  void add(const Stopwatch& other) {
+    for (size_t i = 0; i < times_.size(); ++i) times_[i].time += other.times_[i].time;
+  }
+  const std::vector<PassTime>& times() const { return times_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::vector<PassTime> times_;
+  Clock::time_point start_;
+};
+
+std::string describe(const std::exception& error) {
+  if (dynamic_cast<const Error*>(&error)) return error.what();
+  if (dynamic_cast<const std::bad_alloc*>(&error)) return "out of memory";
+  return fmt::format("internal error: {}", error.what());
+}
+
+u32 availableCores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : std::thread::hardware_concurrency();
+}
+
+class ModuleCompiler {
+ public:
+  ModuleCompiler(const Options& options, const Listeners& listeners)
+      : options_(options), listeners_(listeners), stopwatch_(options.timePasses) {}
+
+  std::string run(std::string_view input, std::span<const Target* const> targets) {
+    checkPrintAfter();
+    reader_ = readModule(input, module_, [&](std::string_view triple) -> const Target& {
+      return *machine_.emplace(targets, options_, triple).target;
+    });
+    machine_->adopt(module_);
+    if (module_.hasDebugInfo) machine_->warnings.emplace_back("debug information is not supported, and is skipped");
+    makeSubtargets();
+    stopwatch_.lap(kReadModule);
+
+    const EmitContext context = {module_, *machine_, featureSets_};
+    if (options_.fileType == FileType::Object) emitter_ = makeObjectEmitter(context);
+    if (options_.fileType == FileType::Assembly) emitter_ = makeAssemblyEmitter(context);
+    stopwatch_.lap(kEmitModule);
+
+    compileBodies(threadCount(input.size()));
+
+    stopwatch_.restart();
+    std::string output = emitter_ ? emitter_->finish() : "";
+    stopwatch_.lap(kEmitModule);
+    debug("wrote {} bytes", output.size());
+    return output;
+  }
+
+  std::vector<std::string> warnings() const { return machine_ ? machine_->warnings : std::vector<std::string>(); }
+  const std::vector<PassTime>& times() const { return stopwatch_.times(); }
+
+ private:
+  struct Worker {
+    std::unique_ptr<BodyReader> reader;
+    FunctionEmitter* emitter;
+    Stopwatch stopwatch;
+    u32 failedBody = ~u32{0};
+    std::string error;
+  };
+
+  template <class... Arguments>
+  void debug(fmt::format_string<const Arguments&...> format, const Arguments&... arguments) const {
+    if (listeners_.debug) listeners_.debug(fmt::format(format, arguments...));
+  }
+
+  std::string inFunction(SymbolId function, const std::exception& error) const {
+    return fmt::format("in function '{}': {}", module_.symbols[function].name, describe(error));
+  }
+
+  void checkPrintAfter() const {
+    const std::string& wanted = options_.printAfter;
+    if (wanted.empty() || wanted == "all" || wanted == kRead) return;
+    std::string known(kRead);
+    for (const std::string_view pass : Pipeline::passNames()) {
+      if (pass == wanted) return;
+      known.append(", ").append(pass);
+    }
+    fail("there is no pass named '{}'; the passes are {}", wanted, known);
+  }
+
+  void makeSubtargets() {
+    subtargets_.resize(module_.attributes.size());
+    for (const SymbolId function : module_.bodies) {
+      const AttributesId id = module_.symbols[function].attributes;
+      if (subtargets_[id]) continue;
+      try {
+        subtargets_[id] = std::make_unique<Subtarget>(*machine_, module_.attributes[id]);
+      } catch (const Error& error) {
+        throw Error(inFunction(function, error));
+      }
+      featureSets_.push_back(subtargets_[id]->features);
+    }
+    if (featureSets_.empty()) featureSets_.push_back(machine_->features({}, {}));
+  }
+
+  u32 threadCount(size_t inputBytes) const {
+    constexpr size_t kInputBytesPerThread = size_t{96} << 10;  // With less to do, a thread costs more than it saves.
+    if (!options_.printAfter.empty()) return 1;
+    size_t count = options_.threads;
+    if (count == 0 && inputBytes >= 2 * kInputBytesPerThread) {
+      count = std::min<size_t>(availableCores(), inputBytes / kInputBytesPerThread);
+    }
+    return std::max<size_t>(1, std::min(count, module_.bodies.size()));
+  }
+
+  void compileBodies(u32 threads) {
+    debug("{} functions for {} on {} threads", module_.bodies.size(), machine_->triple, threads);
+    if (module_.bodies.empty()) return;
+    std::deque<Worker> workers;
+    for (u32 i = 0; i < threads; ++i) {
+      FunctionEmitter* emitter = emitter_ ? &emitter_->addFunctionEmitter() : nullptr;
+      workers.push_back({reader_->newBodyReader(), emitter, Stopwatch(options_.timePasses)});
+    }
+    {
+      std::vector<std::jthread> helpers;
+      try {
+        for (u32 i = 1; i < threads; ++i) helpers.emplace_back([this, &workers, i] { work(workers[i]); });
+      } catch (const std::system_error& error) {
+        debug("going on with {} threads: {}", helpers.size() + 1, error.what());
+      }
+      work(workers.front());
+    }
+    for (const Worker& worker : workers) stopwatch_.add(worker.stopwatch);
+    const Worker& first = *std::ranges::min_element(workers, {}, &Worker::failedBody);
+    if (failed_) throw Error(first.error);
+  }
+
+  /// Bodies are taken in order, and each one taken is finished, so every body before a failed one is tried.
+  void work(Worker& worker) {
+    Function function;
+    Pipeline pipeline;
+    const Pipeline::Observer afterPass = [&](std::string_view pass, const Function& result) {
+      worker.stopwatch.lap(pass);
+      if (!listeners_.listing || (options_.printAfter != pass && options_.printAfter != "all")) return;
+      listeners_.listing(fmt::format("; after {}\n{}\n", pass, print(result)));
+      worker.stopwatch.restart();
+    };
+    while (!failed_.load(std::memory_order_relaxed)) {
+      const u32 index = nextBody_.fetch_add(1, std::memory_order_relaxed);
+      if (index >= module_.bodies.size()) break;
+      const SymbolId symbol = module_.bodies[index];
+      try {
+        debug("compiling '{}'", module_.symbols[symbol].name);
+        worker.stopwatch.restart();
+        function.reset(module_, symbol);
+        function.subtarget = subtargets_[module_.symbols[symbol].attributes].get();
+        worker.reader->read(index, function);
+        afterPass(kRead, function);
+        pipeline.run(function, afterPass);
+        if (worker.emitter) worker.emitter->emit(index, function);
+        worker.stopwatch.lap(kEmit);
+      } catch (const std::exception& error) {
+        worker.failedBody = index;
+        worker.error = inFunction(symbol, error);
+        failed_ = true;
+      }
+    }
+  }
+
+  const Options& options_;
+  const Listeners& listeners_;
+  Stopwatch stopwatch_;
+  Module module_;
+  std::optional<Machine> machine_;
+  std::unique_ptr<ModuleReader> reader_;
+  Table<AttributesId, std::unique_ptr<Subtarget>> subtargets_;
+  std::vector<FeatureSet> featureSets_;
+  std::unique_ptr<ModuleEmitter> emitter_;  ///< Null for FileType::Null.
+  std::atomic<u32> nextBody_ = 0;
+  std::atomic<bool> failed_ = false;
+};
+
+}  // namespace
+
+Compilation compile(std::string_view input, const Options& options, std::span<const Target* const> targets,
+                    const Listeners& listeners) {
+  Compilation result;
+  ModuleCompiler compiler(options, listeners);
+  try {
+    result.output = compiler.run(input, targets);
+  } catch (const std::exception& error) {
+    result.error = describe(error);
+  }
+  result.warnings = compiler.warnings();
+  result.times = compiler.times();
+  return result;
+}
+
+}  // namespace cg

@@ -1,0 +1,40 @@
+// The runtime as a library: LLVM IR in, an object or assembly text out. It keeps no state between calls.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "target/options.h"
+#include "target/target.h"
+
+namespace cg {
+
+/// Where the compiler says what it is doing. Either may be empty.
+struct Listeners {
+  /// Gets each function that Options::printAfter asks for, as soon as the pass is done, in the order of the module.
+  std::function<void(std::string_view)> listing;
+  /// Gets a line for each step. It is called from any thread.
+  std::function<void(std::string_view)> debug;
+};
+
+struct PassTime {
+  std::string_view pass;
+  std::chrono::nanoseconds time{};  ///< Summed over threads.
+};
+
+struct Compilation {
+  std::string output;  ///< Empty if there is an error.
+  std::vector<std::string> warnings;
+  std::optional<std::string> error;  ///< The first in the order of the module, whatever the number of threads.
+  std::vector<PassTime> times;       ///< In the order of the passes, with Options::timePasses.
+};
+
+/// `input` is bitcode or text.
+Compilation compile(std::string_view input, const Options& options, std::span<const Target* const> targets,
+                    const Listeners& listeners = {});
+
+}  // namespace cg

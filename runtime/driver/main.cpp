@@ -1,0 +1,79 @@
+// cgrun: the command that stands in for llc.
+#include <malloc.h>
+#include <spdlog/logger.h>
+#include <spdlog/sinks/stdout_sinks.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "driver/builtin_targets.h"
+#include "driver/command_line.h"
+#include "driver/compiler.h"
+#include "driver/files.h"
+
+namespace cg {
+namespace {
+
+/// The process is short-lived, so memory that it frees is better kept than given back and faulted in again.
+void keepFreedMemory() {
+#ifdef __GLIBC__
+  constexpr int kMebibyte = 1 << 20;
+  mallopt(M_MMAP_THRESHOLD, 32 * kMebibyte);
+  mallopt(M_TRIM_THRESHOLD, 1024 * kMebibyte);
+  mallopt(M_TOP_PAD, 4 * kMebibyte);
+#endif
+}
+
+Listeners makeListeners(const CommandLine& line) {
+  Listeners listeners = {.listing = [](std::string_view text) { fmt::print(stderr, "{}", text); }};
+  if (line.debug) {
+    auto logger = std::make_shared<spdlog::logger>("cgrun", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+    logger->set_level(spdlog::level::debug);
+    logger->set_pattern("%n: %l: [%T.%f, thread %t] %v");
+    listeners.debug = [logger](std::string_view message) { logger->debug(message); };
+  }
+  return listeners;
+}
+
+void printTimes(std::span<const PassTime> times) {
+  using Milliseconds = std::chrono::duration<double, std::milli>;
+  Milliseconds total{};
+  for (const PassTime& entry : times) total += entry.time;
+  const auto printRow = [&](std::string_view pass, Milliseconds time) {
+    fmt::print(stderr, "{:<20} {:10.3f} ms {:6.1f}%\n", pass, time.count(), 100 * (time / total));
+  };
+  for (const PassTime& entry : times) printRow(entry.pass, entry.time);
+  printRow("total", total);
+}
+
+int run(const CommandLine& line) {
+  if (!line.reply.empty()) {
+    writeOutput("-", line.reply);
+    return EXIT_SUCCESS;
+  }
+  const InputFile input(line.input);
+  const Compilation result = compile(input.bytes(), line.options, builtinTargets(), makeListeners(line));
+  const std::string name = line.input == "-" ? "<stdin>" : line.input;
+  for (const std::string& warning : result.warnings) fmt::print(stderr, "cgrun: warning: {}: {}\n", name, warning);
+  if (result.error) {
+    fmt::print(stderr, "cgrun: error: {}: {}\n", name, *result.error);
+    return EXIT_FAILURE;
+  }
+  if (line.options.timePasses) printTimes(result.times);
+  if (line.options.fileType != FileType::Null) writeOutput(line.output, result.output);
+  return EXIT_SUCCESS;
+}
+
+}  // namespace
+}  // namespace cg
+
+int main(int count, char** arguments) {
+  cg::keepFreedMemory();
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then an error like a full disk.
+  try {
+    return cg::run(cg::parseCommandLine({arguments + 1, arguments + count}));
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "cgrun: error: %s\n", error.what());
+    return EXIT_FAILURE;
+  }
+}
