@@ -1,0 +1,42 @@
+find_package(GTest REQUIRED)
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+include(GoogleTest)
+
+# Tests need no speed, and optimising GoogleTest's macros would double the time that they take to build.
+function(add_test_program name folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${name} ${sources})
+  target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_options(${name} PRIVATE -O0)
+  target_link_libraries(${name} PRIVATE cg_command cg_targets cg_driver GTest::gtest_main)
+  gtest_discover_tests(${name} TEST_PREFIX ${folder}/ DISCOVERY_MODE PRE_TEST)
+endfunction()
+
+add_test_program(unit_tests unit)
+add_test_program(encoding_tests encoding)
+
+function(add_runner_test name runner)
+  add_test(NAME ${name}
+           COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/runners/${runner}.py --cc $<TARGET_FILE:cgrun> ${ARGN})
+endfunction()
+
+# One test for each file of a folder.
+function(add_runner_tests folder runner)
+  file(GLOB inputs CONFIGURE_DEPENDS ${folder}/*.ll ${folder}/*.c)
+  foreach(input IN LISTS inputs)
+    cmake_path(GET input FILENAME name)
+    add_runner_test(${folder}/${name} ${runner} ${input})
+  endforeach()
+endfunction()
+
+add_runner_tests(files file_tests)
+add_runner_tests(programs programs)
+add_runner_test(command command)
+add_runner_test(csmith csmith)
+add_runner_test(suites suites)
+# With `./dev test --full` these two use every core, for a long time.
+set_tests_properties(csmith suites PROPERTIES RUN_SERIAL ON TIMEOUT 14400)
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/generator/CMakeLists.txt)
+  add_subdirectory(generator)
+endif()

@@ -1,0 +1,108 @@
+#!/usr/bin/env python3
+"""Compiles self-checking programs (tests/programs/*.c and *.ll) in every way that we support, and runs them.
+
+A program passes by exiting with status 0. Comments at the start of a line add to the commands:
+  CFLAGS: ...    for clang            FLAGS: ...     for the compiler under test
+  LDFLAGS: ...   for the linker       WITH-GCC: ...  gcc compiles the file too, with these flags, and both are linked
+  WITH: FILE     a C or C++ file that gcc compiles and links in
+"""
+
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from toolchain import CLANG, GCC, QEMU, TESTS, TRIPLE, Failure, argument_parser, check_all, is_llc, run
+
+
+@dataclass(frozen=True)
+class Variant:
+    front_end_level: str
+    level: str
+    model: str
+
+
+VARIANTS = {
+    "O2-static": Variant("-O2", "-O2", "static"),
+    "O2-pic": Variant("-O2", "-O2", "pic"),
+    "O0-static": Variant("-O2", "-O0", "static"),
+    "O0-pic": Variant("-O0", "-O0", "pic"),
+}
+ASSEMBLERS = {
+    "gnu": ["arm-linux-gnueabihf-as", "--fatal-warnings"],
+    "llvm": ["llvm-mc-22", f"-triple={TRIPLE}", "-filetype=obj"],
+}
+
+
+def directive(source, name):
+    """The words after "NAME:" in the file's comments."""
+    return shlex.split(" ".join(re.findall(rf"^(?://|;) {name}:(.*)$", source.read_text(), re.M)))
+
+
+def write_ir(source, variant, folder):
+    """Returns the module as bitcode and as text."""
+    bitcode, text = folder / "module.bc", folder / "module.ll"
+    if source.suffix == ".ll":
+        run("llvm-as-22", source, "-o", bitcode)
+    else:
+        flags = [variant.front_end_level, "-fPIC" if variant.model == "pic" else "-fno-pic"]
+        run(*CLANG, *flags, *directive(source, "CFLAGS"), "-c", "-emit-llvm", source, "-o", bitcode)
+    run("llvm-dis-22", bitcode, "-o", text)
+    return bitcode, text
+
+
+def companions(source, folder):
+    """The objects that gcc contributes."""
+    units = [(source.parent / name, []) for name in directive(source, "WITH")]
+    if flags := directive(source, "WITH-GCC"):
+        units.append((source, flags))
+    objects = [folder / f"gcc-{unit.stem}.o" for unit, _ in units]
+    for (unit, flags), output in zip(units, objects):
+        run(GCC, "-O2", "-fPIC", *flags, "-c", unit, "-o", output)
+    return objects
+
+
+def build_objects(compiler, source, variant, folder):
+    """The object that the compiler writes, and those that the assemblers make of its text."""
+    flags = [variant.level, f"-relocation-model={variant.model}", *directive(source, "FLAGS")]
+
+    def translate(module, name, *extra):
+        kind = "obj" if name.endswith(".o") else "asm"
+        run(compiler, *flags, f"-filetype={kind}", *extra, module, "-o", folder / name)
+        return folder / name
+
+    bitcode, text = write_ir(source, variant, folder)
+    if is_llc(compiler):
+        return [translate(bitcode, "direct.o")]
+    direct = translate(bitcode, "direct.o", "--verify", "-j1")
+    for other in translate(text, "from-text.o"), translate(bitcode, "threaded.o", "-j4"):
+        if other.read_bytes() != direct.read_bytes():
+            raise Failure(f"{other.name} differs from {direct.name}")
+
+    objects = [direct]
+    assembly = translate(bitcode, "module.s")
+    for name, assembler in ASSEMBLERS.items():
+        objects.append(folder / f"{name}.o")
+        run(*assembler, assembly, "-o", objects[-1])
+    return objects
+
+
+def check(compiler, source, variant, folder):
+    others = [*companions(source, folder), "-pie" if variant.model == "pic" else "-no-pie"]
+    for ours in build_objects(compiler, source, variant, folder):
+        program = ours.with_suffix(".elf")
+        run(GCC, ours, *others, *directive(source, "LDFLAGS"), "-lm", "-Wl,--fatal-warnings", "-o", program)
+        run(*QEMU, program, timeout=60, cwd=folder)
+
+
+def main():
+    parser = argument_parser(__doc__)
+    everything = sorted(path for pattern in ("*.c", "*.ll") for path in (TESTS / "programs").glob(pattern))
+    parser.add_argument("files", nargs="*", type=Path, default=everything)
+    arguments = parser.parse_args()
+    cases = {f"{file.name}-{name}": (file, variant) for file in arguments.files for name, variant in VARIANTS.items()}
+    check_all(lambda case, folder: check(arguments.cc, *case, folder), cases, arguments.keep)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+"""What the runners share: their arguments, and the commands that build and run a program for ARM."""
+
+import argparse
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parent.parent
+FULL = bool(os.environ.get("CODEGEN_FULL_TESTS"))
+
+TRIPLE = "armv7a-linux-gnueabihf"
+CLANG = ["clang-22", f"--target={TRIPLE}", "-marm", "-mfpu=vfpv3-d16"]
+GCC = "arm-linux-gnueabihf-gcc"
+# This processor faults on NEON and on division, which the flags above do not allow.
+QEMU = ["qemu-arm", "-cpu", "cortex-a8,neon=off", "-L", "/usr/arm-linux-gnueabihf"]
+
+
+class Failure(Exception):
+    pass
+
+
+def run(*command, timeout=120, **options):
+    """Returns what a command prints. It has to succeed."""
+    words = [str(word) for word in command]
+    try:
+        done = subprocess.run(words, capture_output=True, text=True, errors="replace", timeout=timeout, **options)
+    except subprocess.TimeoutExpired:
+        raise Failure(f"{shlex.join(words)}\ndid not finish in {timeout} s") from None
+    if done.returncode:
+        raise Failure(f"{shlex.join(words)}\nstatus {done.returncode}\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+    return done.stdout
+
+
+def argument_parser(description):
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--cc", default=str(TESTS.parent / "build/bin/cgrun"), help="the compiler under test")
+    parser.add_argument("--keep", type=Path, help="a folder for the intermediate files, which are otherwise removed")
+    return parser
+
+
+def is_llc(compiler):
+    """`--cc llc-22` checks a test itself, less what only cgrun promises."""
+    return Path(compiler).name.startswith("llc")
+
+
+def verify_flags(compiler):
+    return [] if is_llc(compiler) else ["--verify"]
+
+
+def check_all(check, cases, keep):
+    """Calls check(case, folder) for each named case, reports those that fail, and exits."""
+
+    def attempt(name):
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = keep.resolve() / name if keep else Path(scratch)
+            folder.mkdir(parents=True, exist_ok=True)
+            try:
+                check(cases[name], folder)
+            except Failure as failure:
+                print(f"FAILED {name}: {failure}", flush=True)
+                return False
+        return True
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        passed = sum(pool.map(attempt, cases))
+    print(f"{passed} of {len(cases)} passed")
+    sys.exit(0 if cases and passed == len(cases) else 1)
