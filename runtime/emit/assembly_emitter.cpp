@@ -53,7 +53,7 @@ class BodyPrinter final : public FunctionEmitter {
   void emit(u32 index, const Function& function) override {
     const std::string_view name = names_[function.symbol];
     text_.clear();
-    text_ << "\t.p2align\t" << floorLog2(alignmentOf(function, target_)) << '\n' << name << ":\n";
+    text_ << "\t.p2align\t" << floorLog2(alignmentOf(function, target_)) << ", 0\n" << name << ":\n";
     extension_.printFunctionStart(text_, function);
     code_.print(function, index);
     text_ << "\t.size\t" << name << ", .-" << name << '\n';
@@ -173,8 +173,10 @@ class AssemblyEmitter final : public ModuleEmitter {
       offset = reference.offset + reference.bytes;
     }
     printBytes(datum, offset, datum.size);
-    if (datum.symbol) text_ << "\t.size\t" << names_[datum.symbol] << ", " << datum.size << '\n';
+    if (datum.symbol) printSize(datum.symbol);
   }
+
+  void printSize(SymbolId id) { text_ << "\t.size\t" << names_[id] << ", " << object_.symbols[id].size << '\n'; }
 
   void printBytes(const Outline::Datum& datum, u64 from, u64 to) {
     constexpr u64 kBytesPerLine = 64;
@@ -201,6 +203,7 @@ class AssemblyEmitter final : public ModuleEmitter {
     text_ << "\t.set\t" << names_[alias.symbol] << ", " << names_[alias.base];
     printAddend(text_, alias.offset);
     text_ << '\n';
+    if (object_.symbols[alias.symbol].size != 0) printSize(alias.symbol);
   }
 
   void printIfCommonOrImported(SymbolId id) {

@@ -109,7 +109,7 @@ class ObjectEmitter final : public ModuleEmitter {
     const ObjectSymbol& base = object_.symbols[alias.base];
     ObjectSymbol& symbol = object_.symbols[alias.symbol];
     symbol.value = base.value + alias.offset;
-    symbol.size = base.size - std::min<u64>(base.size, alias.offset);
+    if (symbol.size == 0) symbol.size = base.size;
   }
 
   void addReference(const Outline::Datum& datum, u64 start, const DataReference& reference) {

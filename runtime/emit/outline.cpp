@@ -65,6 +65,7 @@ void addSymbols(const Module& module, SectionChooser& sections, Outline& outline
       entry.size = symbol.size;
       outline.data.push_back({id, entry.section, alignment, symbol.size, symbol.bytes, symbol.references});
     } else if (symbol.kind != Symbol::Kind::Label) {
+      entry.size = symbol.size;
       outline.aliases.push_back(resolveAlias(module, id));
     }
   }

@@ -1,5 +1,6 @@
 // Build attributes, as "Addenda to, and Errata in, the ABI for the Arm Architecture" defines them.
 #include "extension.h"
+#include "support/error.h"
 
 namespace cg::arm {
 namespace {
@@ -40,6 +41,7 @@ struct FloatUnit {
 constexpr FloatUnit kFloatUnits[] = {
     {"neon-fp-armv8", {"neon", "fp-armv8"}, 7, 3},
     {"fp-armv8", {"fp-armv8"}, 7, 0},
+    {"fpv5-d16", {"fp-armv8d16"}, 8, 0},
     {"neon-vfpv4", {"neon", "vfp4d16"}, 5, 2},
     {"neon-fp16", {"neon", "fp16"}, 3, 1},
     {"neon", {"neon"}, 3, 1},
@@ -75,7 +77,7 @@ class Requirements {
     const ModuleFlag* enumSize = context_.module.flag("min_enum_size");
     std::vector<std::pair<Tag, i64>> list = {
         {kArchitecture, any("v8") ? 14 : 10},
-        {kProfile, any("rclass") ? 'R' : 'A'},
+        {kProfile, 'S'},  // Application or real-time: the code suits either, and links with both.
         {kArmUse, 1},
         {kThumbUse, 2},
         {kFloatArchitecture, floatUnit().floatArchitecture},
@@ -103,8 +105,9 @@ class Requirements {
  private:
   size_t functionsWith(std::string_view name) const {
     const std::span<const Feature> features = context_.machine.target->features;
-    const size_t index = std::ranges::find(features, name, &Feature::name) - features.begin();
-    if (index == features.size()) return 0;
+    const auto found = std::ranges::find(features, name, &Feature::name);
+    if (found == features.end()) fail("internal error: the description has no feature '{}'", name);
+    const size_t index = found - features.begin();
     return std::ranges::count_if(context_.featureSets, [&](FeatureSet set) { return (set >> index) & 1; });
   }
 
@@ -135,9 +138,8 @@ void addAttributes(Object& object, const EmitContext& context) {
 
 void printAttributes(Text& text, const EmitContext& context) {
   const Requirements needs(context);
-  text << "\t.arch\t" << (needs.any("v8") ? "armv8-" : "armv7-") << (needs.any("rclass") ? "r\n" : "a\n");
+  text << "\t.arch\t" << (needs.any("v8") ? "armv8-a\n" : "armv7-a\n");
   if (needs.dividesByExtension()) text << "\t.arch_extension\tidiv\n";
-  if (needs.any("mp")) text << "\t.arch_extension\tmp\n";
   text << "\t.fpu\t" << needs.floatUnit().name << '\n';
   for (const auto& [tag, value] : needs.attributes()) text << "\t.eabi_attribute\t" << +tag << ", " << value << '\n';
 }

@@ -57,15 +57,26 @@ SEPARATE void limits(u64 a, u64 b) {
   CHECK_TYPE(u64, 0, ULLONG_MAX);
 }
 
-#define CHECK_DIVISOR(T, k) CHECK((T)x / (T)(k) == (T)x / OPAQUE((T)(k)) && (T)x % (T)(k) == (T)x % OPAQUE((T)(k)));
-#define CHECK_DIVISORS(T)                                                                                \
-  CHECK_DIVISOR(T, 2)                                                                                    \
-  CHECK_DIVISOR(T, 3) CHECK_DIVISOR(T, 7) CHECK_DIVISOR(T, 10) CHECK_DIVISOR(T, 14) CHECK_DIVISOR(T, 64) \
-      CHECK_DIVISOR(T, 641) CHECK_DIVISOR(T, -5) CHECK_DIVISOR(T, -8) CHECK_DIVISOR(T, 0x80000001)
+#define CHECK_DIVISOR(T, k) CHECK((T)x / (T)(k) == (T)x / OPAQUE((T)(k)) && (T)x % (T)(k) == (T)x % OPAQUE((T)(k)))
+#define CHECK_DIVISORS(T) \
+  CHECK_DIVISOR(T, 2);    \
+  CHECK_DIVISOR(T, 3);    \
+  CHECK_DIVISOR(T, 7);    \
+  CHECK_DIVISOR(T, 10);   \
+  CHECK_DIVISOR(T, 14);   \
+  CHECK_DIVISOR(T, 64);   \
+  CHECK_DIVISOR(T, 641);  \
+  CHECK_DIVISOR(T, -5);   \
+  CHECK_DIVISOR(T, -8);   \
+  CHECK_DIVISOR(T, 0x80000001)
 
 SEPARATE void division(u64 x) {
-  CHECK_DIVISORS(unsigned char)
-  CHECK_DIVISORS(short) CHECK_DIVISORS(int) CHECK_DIVISORS(unsigned) CHECK_DIVISORS(long long) CHECK_DIVISORS(u64)
+  CHECK_DIVISORS(unsigned char);
+  CHECK_DIVISORS(short);
+  CHECK_DIVISORS(int);
+  CHECK_DIVISORS(unsigned);
+  CHECK_DIVISORS(long long);
+  CHECK_DIVISORS(u64);
 }
 
 static void floats(void) {
