@@ -1,0 +1,133 @@
+// Calls of intrinsics. Their types were checked with the declaration, in intrinsics.cpp.
+#include "read/lower/function_builder.h"
+
+namespace cg::reading {
+namespace {
+
+u32 statedAlignment(const CallSite& site, u32 argument) {
+  const AttributeSet* attributes = site.attributes->parameter(argument);
+  return attributes && attributes->alignment ? attributes->alignment : 1;
+}
+
+/// Whether it has a value that is known before linking.
+bool isManifest(const SourceValue& value) {
+  return value.kind == SourceValue::Kind::Constant && value.constant->kind <= Constant::Kind::Wide &&
+         !value.type->is(TypeKind::Vector) && !value.type->isAggregate();
+}
+
+}  // namespace
+
+SourceValue FunctionBuilder::callIntrinsic(const IntrinsicRule& rule, const CallSite& site) {
+  using enum IntrinsicRule::Lowering;
+  const std::span<const SourceValue> arguments = site.arguments;
+  const std::string_view name = owner_.module.symbols[site.callee.constant->symbol].name;
+  TypeRef result = site.type->element;
+  if (rule.lowering == Unknown) refuse(fmt::format("the intrinsic {}", name));
+  if (!result->is(TypeKind::Void)) result->requireSized();
+  for (TypeRef parameter : site.type->members) {
+    if (parameter->is(TypeKind::Other)) parameter->requireSized();
+  }
+
+  const auto constant = [&](i64 value) { return SourceValue::of(result, number(result->lowered, value)); };
+  switch (rule.lowering) {
+    case Unknown:
+    case Mistyped: fail("the intrinsic {} is declared with the wrong type", name);
+    case OfTarget: return defineResults(place(createCall(rule.op, site, 0)), result);
+    case Operation: return applyOperation(rule, site);
+    case Reduction: return reduce(rule.op, site);
+    case FirstLane: return firstLane(arguments[0], result);
+    case Nothing: return result->is(TypeKind::Void) ? SourceValue() : constant(0);
+    case Identity: return fromParts(result, partsOf(arguments[0]));
+    case True: return constant(1);
+    case IsConstant: return constant(isManifest(arguments[0]));
+    case ObjectSize: return constant(immediate(arguments[1]) ? 0 : -1);  // The least or the most that it could be.
+    case Register: return accessRegister(rule.op, site);
+    case Lifetime:
+      require(!arguments.empty(), "a lifetime marker needs an object");
+      markLifetime(rule.op, arguments.back());
+      return {};
+    case Transfer:
+    case InlineTransfer: transfer(rule.op, site, rule.lowering == InlineTransfer); return {};
+  }
+  return {};
+}
+
+SourceValue FunctionBuilder::applyOperation(const IntrinsicRule& rule, const CallSite& site) {
+  std::array<Operand, 4> uses;
+  u32 count = 0;
+  const std::string_view letters = rule.shape.substr(rule.shape.find(':') + 1);
+  for (size_t i = 0; i < letters.size(); ++i) {
+    if (letters[i] == '_') continue;
+    uses[count++] = letters[i] == '#' ? attribute(immediate(site.arguments[i])) : operand(site.arguments[i]);
+  }
+  const auto apply = [&](Op op, TypeRef type) {
+    Instr& instr = *function_->create(op, type->partCount, count);
+    std::copy_n(uses.begin(), count, instr.uses().begin());
+    if (op == Op::Prefetch) describeAccess(instr, site.arguments[0].type, 1, false);
+    return defineResults(place(instr), type);
+  };
+
+  TypeRef result = site.type->element;
+  if (rule.second == Op::None) return apply(rule.op, result);
+  const std::span<ValueId> parts = newParts(result);
+  parts[0] = single(apply(rule.op, result->members[0]));
+  parts[1] = single(apply(rule.second, result->members[1]));
+  return fromParts(result, parts);
+}
+
+SourceValue FunctionBuilder::reduce(Op op, const CallSite& site) {
+  TypeRef result = site.type->element;
+  const std::span<const SourceValue> arguments = site.arguments;
+  if (arguments.size() == 1) return resultOf(emit(Op::Reduce, result->lowered, attribute(op), arguments[0]), result);
+  return resultOf(emit(Op::ReduceOrdered, result->lowered, attribute(op), arguments[0], arguments[1]), result);
+}
+
+/// Each lane that is not zero offers its index, and the others the number of lanes. The least offer wins.
+SourceValue FunctionBuilder::firstLane(const SourceValue& vector, TypeRef result) {
+  if (!vector.type->is(TypeKind::Vector)) rejectType(vector.type, "a vector");
+  const u32 lanes = vector.type->count;
+  TypeRef index = types_.integer(lanes <= 0xFF ? 8 : 16);
+  TypeRef offers = types_.vector(index, lanes);
+  ValueId taken = single(vector);
+  if (vector.type->element->lowered != kBool) {
+    const ValueId zero = number(vector.type->lowered, 0);
+    taken = emit(Op::ICmp, Type::vector(kBool, lanes), attribute(IntPredicate::Ne), taken, zero).result();
+  }
+  Instr& indices = *function_->create(Op::Vector, 1, lanes);
+  for (u32 i = 0; i < lanes; ++i) indices.use(i) = Operand::of(number(index->lowered, i));
+  const SourceValue own = defineResults(place(indices), offers);
+  const ValueId offered = emit(Op::Select, offers->lowered, taken, own, number(offers->lowered, lanes)).result();
+  const ValueId least = emit(Op::Reduce, index->lowered, attribute(Op::UMin), offered).result();
+  return SourceValue::of(result, resize(least, result->lowered, Op::ZExt));
+}
+
+void FunctionBuilder::markLifetime(Op op, const SourceValue& object) {
+  if (object.kind != SourceValue::Kind::Single) return;
+  const Value& address = (*function_)[ValueId(object.number)];
+  if (address.kind == Value::Kind::Slot) emit(op, {}, attribute(address.base()));
+}
+
+void FunctionBuilder::transfer(Op op, const CallSite& site, bool inlined) {
+  const SourceValue& to = site.arguments[0];
+  const SourceValue& from = site.arguments[1];
+  const SourceValue& size = site.arguments[2];
+  Instr& instr = op == Op::MemSet ? emit(op, {}, to, from, size, attribute(inlined))
+                                  : emit(op, {}, to, from, size, function_->immediateOperand(statedAlignment(site, 1)),
+                                         attribute(from.type->addressSpace), attribute(inlined));
+  describeAccess(instr, to.type, statedAlignment(site, 0), immediate(site.arguments[3]) != 0);
+}
+
+SourceValue FunctionBuilder::accessRegister(Op op, const CallSite& site) {
+  require(site.arguments[0].kind == SourceValue::Kind::Metadata &&
+              metadata_.decode(MetadataId(site.arguments[0].number), node_).operands.size() == 1,
+          "a register must be named by a metadata node of one string");
+  const std::string_view name = metadata_.decode(node_.operands[0], field_).text;
+  const Reg reg = owner_.target.findRegister(name);
+  if (reg == kNoReg) fail("the target has no register named \"{}\"", name);
+  if (op == Op::ReadRegister)
+    return resultOf(emit(op, site.type->element->lowered, attribute(reg)), site.type->element);
+  emit(op, {}, site.arguments[1], attribute(reg));
+  return {};
+}
+
+}  // namespace cg::reading

@@ -1,0 +1,17 @@
+// The folders, in the order that the data flows:
+//   bitcode/, text/   decode their format, and know nothing of our IR
+//   source/           what both decode into: LLVM's types, constants, attributes and metadata
+//   lower/            checks it, and builds the Module and each Function
+#include "read/reader.h"
+
+#include "read/bitcode/module_reader.h"
+
+namespace cg {
+
+std::unique_ptr<ModuleReader> readModule(std::string_view input, Module& module, const TargetChooser& chooseTarget) {
+  if (input.size() >= ~u32{0}) fail("an input of 4 GiB or more is not supported");
+  if (reading::isBitcode(input)) return std::make_unique<reading::BitcodeModule>(input, module, chooseTarget);
+  reading::refuse("IR as text");
+}
+
+}  // namespace cg
