@@ -5,13 +5,14 @@
 #include "read/reader.h"
 
 #include "read/bitcode/module_reader.h"
+#include "read/text/module_reader.h"
 
 namespace cg {
 
 std::unique_ptr<ModuleReader> readModule(std::string_view input, Module& module, const TargetChooser& chooseTarget) {
   if (input.size() >= ~u32{0}) fail("an input of 4 GiB or more is not supported");
   if (reading::isBitcode(input)) return std::make_unique<reading::BitcodeModule>(input, module, chooseTarget);
-  reading::refuse("IR as text");
+  return std::make_unique<reading::TextModule>(input, module, chooseTarget);
 }
 
 }  // namespace cg

@@ -14,21 +14,8 @@ constexpr bool bit(u64 flags, u32 index) { return (flags >> index) & 1; }
 
 u8 wrapFlags(u64 stated) { return (bit(stated, 0) ? kNoUnsignedWrap : 0) | (bit(stated, 1) ? kNoSignedWrap : 0); }
 
-u8 binaryFlags(Op op, u64 stated) {
-  if (stated == 0) return 0;
-  switch (op) {
-    case Op::Add:
-    case Op::Sub:
-    case Op::Mul:
-    case Op::Shl: return wrapFlags(stated);
-    case Op::UDiv:
-    case Op::SDiv:
-    case Op::LShr:
-    case Op::AShr: return bit(stated, 0) ? kExact : 0;
-    case Op::Or: return bit(stated, 0) ? kDisjoint : 0;
-    default: return 0;
-  }
-}
+/// What the lowest bit means depends on the operation. The builder keeps the meaning that applies.
+u8 binaryFlags(u64 stated) { return wrapFlags(stated) | (bit(stated, 0) ? kExact | kDisjoint : 0); }
 
 Ordering decodeOrdering(u64 code) {
   using enum Ordering;
@@ -227,7 +214,7 @@ class BitcodeBodyReader : public BodyReader {
     const SourceValue left = takeValue();
     const SourceValue right = takeValue(left.type);
     const Op op = decodeBinary(record_.take(), left.type);
-    return builder_.binary(op, left, right, binaryFlags(op, record_.takeOptional()));
+    return builder_.binary(op, left, right, binaryFlags(record_.takeOptional()));
   }
 
   SourceValue readUnary() {
@@ -240,7 +227,7 @@ class BitcodeBodyReader : public BodyReader {
     const SourceValue operand = takeValue();
     TypeRef type = takeType();
     const Cast cast = decodeCast(record_.take());
-    return builder_.cast(cast, operand, type, cast == Cast::Trunc ? wrapFlags(record_.takeOptional()) : 0);
+    return builder_.cast(cast, operand, type, wrapFlags(record_.takeOptional()));
   }
 
   SourceValue readCompare() {
@@ -380,9 +367,7 @@ class BitcodeBodyReader : public BodyReader {
     builder_.indirectJump(address, targets_);
   }
 
-  const AttributeList* takeAttributes() {
-    return &itemAt(tables_.attributes, record_.take(), "a list of attributes is not defined").list;
-  }
+  const AttributeList* takeAttributes() { return &tables_.attributeList(record_.take()).list; }
 
   /// Takes the function's type, the callee and the arguments.
   void takeCallOperands(CallSite& site) {

@@ -214,7 +214,7 @@ ComdatId BitcodeModule::takeComdat(Record& record) {
 }
 
 AttributesId BitcodeModule::attributesOf(u64 number) {
-  const BitcodeTables::Attributes& stated = itemAt(tables_.attributes, number, "a list of attributes is not defined");
+  const BitcodeTables::Attributes& stated = tables_.attributeList(number);
   if (!stated.id) tables_.attributes[number].id = builder_->attributes(stated.entries);
   return stated.id;
 }
@@ -251,8 +251,8 @@ void BitcodeModule::readFunction(Record& record) {
   symbol.defined = record.take() == 0;
   takeLinkage(record, symbol, global);
   const u64 attributes = record.take();
-  symbol.attributes = attributesOf(attributes);
-  global.attributes = tables_.attributes[attributes].list;
+  symbol.attributes = attributesOf(isIntrinsic(symbol.name) ? 0 : attributes);
+  global.attributes = tables_.attributeList(attributes).list;
   symbol.alignment = decodeAlignment(record.take());
   symbol.section = takeSection(record);
   symbol.visibility = takeUpTo(record, Visibility::Protected);

@@ -24,6 +24,9 @@ struct BitcodeTables {
   std::vector<u32> syncScopes;  ///< Their numbers in the Module.
 
   TypeRef type(u64 number) const { return itemAt(types, number, "a type number is out of range"); }
+  const Attributes& attributeList(u64 number) const {
+    return itemAt(attributes, number, "a list of attributes is not defined");
+  }
 
   /// Each reads the block that `reader` has open.
   void readTypes(BlockReader& reader, TypeTable& table);

@@ -27,6 +27,23 @@ MemberPlace findMember(TypeRef aggregate, std::span<const u64> path) {
   return place;
 }
 
+/// The flags that mean something on an operation.
+u8 flagsOf(Op op) {
+  switch (op) {
+    case Op::Add:
+    case Op::Sub:
+    case Op::Mul:
+    case Op::Shl:
+    case Op::Trunc: return kNoSignedWrap | kNoUnsignedWrap;
+    case Op::UDiv:
+    case Op::SDiv:
+    case Op::LShr:
+    case Op::AShr: return kExact;
+    case Op::Or: return kDisjoint;
+    default: return 0;
+  }
+}
+
 void requireVector(const SourceValue& value) {
   if (!value.type->is(TypeKind::Vector)) rejectType(value.type, "a vector");
 }
@@ -44,7 +61,7 @@ SourceValue FunctionBuilder::binary(Op op, const SourceValue& left, const Source
     rejectType(left.type, "an integer type");
   }
   requireType(right.type, left.type);
-  return resultOf(emit(op, left.type->lowered, left, right), left.type, flags);
+  return resultOf(emit(op, left.type->lowered, left, right), left.type, flags & flagsOf(op));
 }
 
 SourceValue FunctionBuilder::negate(const SourceValue& value) {
@@ -94,7 +111,10 @@ SourceValue FunctionBuilder::cast(Cast kind, const SourceValue& value, TypeRef t
       return resultOf(
           emit(Op::AddressSpaceCast, type, value, attribute(value.type->addressSpace), attribute(to->addressSpace)),
           to);
-    default: return resultOf(emit(kConversions[static_cast<u8>(kind)], type, value), to, flags);
+    default: {
+      const Op op = kConversions[static_cast<u8>(kind)];
+      return resultOf(emit(op, type, value), to, flags & flagsOf(op));
+    }
   }
 }
 

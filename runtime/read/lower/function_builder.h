@@ -105,7 +105,7 @@ class FunctionBuilder {
   /// Applies `!prof` metadata to the terminator of a block that has ended.
   void weigh(u32 number, MetadataId profile);
 
-  // Arithmetic, vectors and aggregates: arithmetic.cpp
+  // Arithmetic, vectors and aggregates: arithmetic.cpp. Flags that an operation does not have are dropped.
   SourceValue binary(Op op, const SourceValue& left, const SourceValue& right, u8 flags);
   SourceValue negate(const SourceValue& value);
   SourceValue compare(IntPredicate predicate, const SourceValue& left, const SourceValue& right);

@@ -36,7 +36,9 @@ struct IntrinsicRule {
   Op second = Op::None;
 };
 
-/// `name` starts with "llvm.".
+/// LLVM replaces the attributes that a file gives an intrinsic with its own, so the Module lists none for one.
+inline bool isIntrinsic(std::string_view functionName) { return functionName.starts_with("llvm."); }
+
 IntrinsicRule classifyIntrinsic(std::string_view name, TypeRef functionType, const Target& target);
 
 }  // namespace cg::reading

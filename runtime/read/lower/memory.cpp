@@ -26,7 +26,7 @@ ValueId FunctionBuilder::scale(ValueId index, u64 factor, u8 flags) {
   if (factor == 1) return index;
   Instr& product = std::has_single_bit(factor) ? emit(Op::Shl, type, index, number(type, floorLog2(factor)))
                                                : emit(Op::Mul, type, index, number(type, static_cast<i64>(factor)));
-  product.flags = flags;
+  product.flags = flags & (kNoSignedWrap | kNoUnsignedWrap);
   return product.result();
 }
 

@@ -66,7 +66,7 @@ SymbolId ModuleBuilder::declare(Symbol symbol, Global global) {
 
   if (symbol.kind == Symbol::Kind::Function) {
     if (!global.valueType->is(TypeKind::Function)) rejectType(global.valueType, "a function type");
-    if (symbol.name.starts_with("llvm.")) {
+    if (isIntrinsic(symbol.name)) {
       require(!symbol.defined, "an intrinsic cannot have a body");
       auto* rule = module.arena.make<IntrinsicRule>();
       *rule = classifyIntrinsic(symbol.name, global.valueType, target);
