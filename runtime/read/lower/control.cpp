@@ -9,7 +9,7 @@ namespace cg::reading {
 FunctionBuilder::SourceBlock& FunctionBuilder::sourceBlock(u32 number) {
   if (number >= blocks_.size()) {
     require(number < blockLimit_, "a block number is out of range");
-    blocks_.resize(number + 1);
+    blocks_.resize(std::min(number + 16, blockLimit_));
   }
   SourceBlock& named = blocks_[number];
   if (!named.block) named.block = function_->arena.make<Block>();
@@ -80,10 +80,25 @@ void FunctionBuilder::jump(u32 target) {
 void FunctionBuilder::branch(const SourceValue& condition, u32 ifTrue, u32 ifFalse) {
   requireType(condition.type, types_.integer(1));
   if (ifTrue == ifFalse) return jump(ifTrue);
-  emit(Op::Branch, {}, condition);
+  Instr& instr = emit(Op::Branch, {}, condition);
+  if ((*function_)[instr.input(0)].isNumber()) decidedBranches_.push_back(&instr);
   addTarget(ifTrue);
   addTarget(ifFalse);
   endBlock();
+}
+
+/// The path that `llvm.is.constant` rules out may name symbols that do not exist, so it must go even without
+/// optimising. The phis must be resolved first.
+void FunctionBuilder::pruneDecidedBranches() {
+  for (Instr* instr : decidedBranches_) {
+    ArenaList<Edge*>& edges = instr->block->successors;
+    if ((*function_)[instr->input(0)].bits == 0) std::swap(edges[0], edges[1]);
+    function_->detach(edges[1]);
+    edges.truncate(1);
+    edges[0]->probability = -1;
+    instr->op = Op::Jump;
+    instr->useCount = 0;
+  }
 }
 
 void FunctionBuilder::switchOn(const SourceValue& value, std::span<const SourceValue> cases,

@@ -16,6 +16,7 @@ void FunctionBuilder::begin(Function& function, u32 blockLimit) {
   incoming_.clear();
   phis_.clear();
   placeholders_.clear();
+  decidedBranches_.clear();
 
   defineParameters();
   for (const ExportedBlock& exported : owner_.exportedBlocks(function.symbol)) {
@@ -30,6 +31,7 @@ void FunctionBuilder::finish() {
   require(!function_->blocks.front()->address, "the entry block cannot have its address taken");
   resolvePhis();
   resolvePlaceholders();
+  pruneDecidedBranches();
   analyseControlFlow(*function_);
 
   if (retireLabels() || !placeholders_.empty()) {

@@ -224,6 +224,7 @@ class FunctionBuilder {
   void endBlock();
   void resolvePhis();
   void resolvePhi(const PendingPhi& pending, std::span<const Incoming> incoming);
+  void pruneDecidedBranches();
   bool retireLabels();
 
   // arithmetic.cpp
@@ -276,6 +277,7 @@ class FunctionBuilder {
   std::vector<Incoming> incoming_;
   std::vector<PendingPhi> phis_;
   std::vector<Placeholder> placeholders_;
+  std::vector<Instr*> decidedBranches_;  ///< Those whose condition is a constant.
 
   // Scratch space
   std::vector<Edge*> edgeFrom_;  ///< By the index of a block: its edge to the block whose phis are being resolved.

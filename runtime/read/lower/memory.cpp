@@ -24,6 +24,8 @@ ValueId FunctionBuilder::scale(ValueId index, u64 factor, u8 flags) {
   const Type type = function_->typeOf(index);
   factor = zeroExtend(factor, type.bits());
   if (factor == 1) return index;
+  if (const Value& known = (*function_)[index]; known.isNumber())
+    return number(type, static_cast<i64>(known.bits * factor));
   Instr& product = std::has_single_bit(factor) ? emit(Op::Shl, type, index, number(type, floorLog2(factor)))
                                                : emit(Op::Mul, type, index, number(type, static_cast<i64>(factor)));
   product.flags = flags & (kNoSignedWrap | kNoUnsignedWrap);
