@@ -27,7 +27,7 @@ class Stopwatch {
   explicit Stopwatch(bool enabled) {
     if (!enabled) return;
     times_ = {{kReadModule}, {kRead}};
-    for (const std::string_view pass : Pipeline::passNames()) times_.push_back({pass});
+    for (const std::string_view pass : passNames()) times_.push_back({pass});
     times_.insert(times_.end(), {{kEmit}, {kEmitModule}});
     restart();
   }
@@ -117,7 +117,7 @@ class ModuleCompiler {
     const std::string& wanted = options_.printAfter;
     if (wanted.empty() || wanted == "all" || wanted == kRead) return;
     std::string known(kRead);
-    for (const std::string_view pass : Pipeline::passNames()) {
+    for (const std::string_view pass : passNames()) {
       if (pass == wanted) return;
       known.append(", ").append(pass);
     }
@@ -174,8 +174,7 @@ class ModuleCompiler {
   /// Bodies are taken in order, and each one taken is finished, so every body before a failed one is tried.
   void work(Worker& worker) {
     Function function;
-    Pipeline pipeline;
-    const Pipeline::Observer afterPass = [&](std::string_view pass, const Function& result) {
+    const PassObserver afterPass = [&](std::string_view pass, const Function& result) {
       worker.stopwatch.lap(pass);
       if (!listeners_.listing || (options_.printAfter != pass && options_.printAfter != "all")) return;
       listeners_.listing(fmt::format("; after {}\n{}\n", pass, print(result)));
@@ -192,7 +191,7 @@ class ModuleCompiler {
         function.subtarget = subtargets_[module_.symbols[symbol].attributes].get();
         worker.reader->read(index, function);
         afterPass(kRead, function);
-        pipeline.run(function, afterPass);
+        runPipeline(function, afterPass);
         if (worker.emitter) worker.emitter->emit(index, function);
         worker.stopwatch.lap(kEmit);
       } catch (const std::exception& error) {

@@ -11,7 +11,7 @@ struct Edge {
   Block* from = nullptr;
   Block* to = nullptr;
   u32 index = 0;  ///< Its place among `to`'s predecessors, and so among the operands of `to`'s phis.
-  /// The chance of leaving `from` this way. Negative until branch weights or `estimateFrequencies` give one.
+  /// The chance of leaving `from` this way. Negative until branch weights or `estimateProbabilities` give one.
   float probability = -1;
 
   float frequency() const;

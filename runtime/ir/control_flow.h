@@ -9,7 +9,10 @@ namespace cg {
 /// It does nothing if the graph has not changed since the last call.
 void analyseControlFlow(Function& function);
 
-/// Gives each edge that has none a probability, and each block a frequency. Needs `analyseControlFlow`.
+/// Gives each edge that has none a probability. Needs `analyseControlFlow`, and calls not yet lowered.
+void estimateProbabilities(Function& function);
+
+/// Gives each block a frequency. Needs `analyseControlFlow` and probabilities.
 void estimateFrequencies(Function& function);
 
 Block* commonDominator(Block* a, Block* b);

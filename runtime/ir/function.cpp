@@ -29,7 +29,7 @@ void Function::reset(const Module& owner, SymbolId name) {
 Function::ConstantBucket& Function::findConstant(Value::Kind kind, Type type, i64 bits) {
   const u64 key = static_cast<u64>(bits) ^ (u64{type.code()} << 20) ^ (static_cast<u64>(kind) << 16);
   const size_t mask = constants_.size() - 1;
-  for (size_t at = (key * 0x9E3779B97F4A7C15) >> std::countl_zero(mask);; at = (at + 1) & mask) {
+  for (size_t at = hashToBits(key, std::bit_width(mask));; at = (at + 1) & mask) {
     ConstantBucket& bucket = constants_[at];
     if (bucket.stamp != stamp_) return bucket;
     const Value& value = values[bucket.value];

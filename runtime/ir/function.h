@@ -80,6 +80,7 @@ struct Slot {
   u64 size = 0;
   u32 alignment = 1;
   i64 offset = 0;  ///< From the stack pointer at entry, once the frame is laid out.
+  SlotId home;  ///< The slot whose memory it shares, if it has none of its own.
 };
 
 /// What the prologue does, in order, for unwind tables.
@@ -142,6 +143,7 @@ class Function {
   std::vector<FrameStep> prologue;
   FrameFacts frame;
   u32 labelCount = 0;
+  u32 addressLabelCount = 0;  ///< The first labels, which the reader made for the addresses of blocks.
   bool controlFlowChanged = true;  ///< The order, dominators and loops are out of date.
 
   // Values
@@ -237,5 +239,9 @@ class Function {
   u32 constantCount_ = 0;
   u32 stamp_ = 0;
 };
+
+inline bool involvesVectors(const Function& function, const Instr& instr) {
+  return std::ranges::any_of(instr.operands(), [&](const Operand& operand) { return operand.isValue() && function.typeOf(operand.value()).isVector(); });
+}
 
 }  // namespace cg

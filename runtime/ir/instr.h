@@ -32,6 +32,8 @@ struct Operand {
     Successor,  ///< Of the instruction's block. Block layout turns it into a reference.
   };
 
+  static constexpr u32 kMostForms = 64;
+
   u32 payload = 0;
   Reg reg = kNoReg;
   Kind kind = Kind::None;
@@ -60,6 +62,7 @@ enum InstrFlag : u8 {
   kExact = 1 << 2,     ///< Of a division or a right shift.
   kDisjoint = 1 << 3,  ///< Of an `or`.
   kVolatile = 1 << 4,
+  kInvariant = 1 << 6,  ///< A load of what nothing in the function changes.
   kGlued = 1 << 5,  ///< No literal pool may come between this instruction and the next.
 };
 

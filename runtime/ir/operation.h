@@ -47,6 +47,7 @@ inline constexpr OperationInfo kOperations[] = {
 #undef OP
 };
 
+constexpr Op targetOp(u32 index) { return static_cast<Op>(static_cast<u32>(Op::FirstOfTarget) + index); }
 constexpr bool isGeneric(Op op) { return op < Op::FirstOfTarget; }
 constexpr const OperationInfo& genericInfo(Op op) { return kOperations[static_cast<u16>(op)]; }
 

@@ -38,10 +38,13 @@ struct Signature {
   bool cold = false;
 };
 
+class UnitSet;
+
 struct InlineAsm {
   std::string_view text;
   std::string_view constraints;
   std::span<const u32> labels;  ///< For `asm goto`, the successor that each label names.
+  const UnitSet* clobbers = nullptr;  ///< Set when the constraints are lowered.
 };
 
 }  // namespace cg

@@ -50,7 +50,7 @@ class Verifier {
 
   bool isTerminator(Op op) const {
     if (isGeneric(op)) return genericInfo(op).traits & kTerminator;
-    return function_.subtarget && function_.subtarget->target.traits(op) & kTerminator;
+    return function_.subtarget && function_.subtarget->target.traits(op) & kJumps;
   }
   bool holds(const Block* block) const {
     return block->index < function_.blocks.size() && function_.blocks[block->index] == block;
@@ -192,7 +192,7 @@ class Verifier {
     const bool sameLanes = main.lanes() == second.lanes();
     bool holds = true;
     switch (instr.op) {
-      case Op::Phi: holds = allUsesAre(main); break;
+      case Op::Phi: holds = allUsesAre(main) || function_[instr.result()].registerClass != kNoClass; break;
       case Op::Vector: holds = instr.useCount == main.lanes() && allUsesAre(main.element()); break;
       case Op::ZExt:
       case Op::SExt:

@@ -80,7 +80,26 @@ class Arena {
   std::byte* end_ = nullptr;
 };
 
-/// A growing array whose storage belongs to an arena.
+template <class T>
+struct ArenaAllocator {
+  using value_type = T;
+
+  ArenaAllocator(Arena& arena) : arena(&arena) {}  // NOLINT(google-explicit-constructor)
+  template <class U>
+  ArenaAllocator(const ArenaAllocator<U>& other) : arena(other.arena) {}  // NOLINT(google-explicit-constructor)
+
+  T* allocate(size_t count) { return static_cast<T*>(arena->allocate(count * sizeof(T))); }  // NOLINT(bugprone-sizeof-expression)
+  void deallocate(T* /*items*/, size_t /*count*/) {}
+  bool operator==(const ArenaAllocator&) const = default;
+
+  Arena* arena;
+};
+
+/// A pass's working array, in the memory of the function that it works on.
+template <class T>
+using Scratch = std::vector<T, ArenaAllocator<T>>;
+
+/// A growing array for records that live in an arena themselves.
 template <class T>
 class ArenaList {
  public:

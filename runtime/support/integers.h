@@ -27,6 +27,9 @@ constexpr T alignUp(T value, u64 alignment) {
   return static_cast<T>((static_cast<u64>(value) + alignment - 1) & ~(alignment - 1));
 }
 
+/// An index for a hash table of 2^bits entries.
+constexpr u64 hashToBits(u64 key, u32 bits) { return (key * 0x9E3779B97F4A7C15) >> (64 - bits); }
+
 constexpr u32 floorLog2(u64 value) { return 63 - std::countl_zero(value | 1); }
 
 }  // namespace cg

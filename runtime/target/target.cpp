@@ -38,15 +38,4 @@ Reg Target::registerWithEncoding(ClassId id, u32 encoding) const {
   return kNoReg;
 }
 
-void Target::addUnits(UnitSet& set, Reg reg) const {
-  for (u32 unit = registers[reg].firstUnit; unit < registers[reg].endUnit(); ++unit) set.add(unit);
-}
-
-bool Target::anyUnitIn(const UnitSet& set, Reg reg) const {
-  for (u32 unit = registers[reg].firstUnit; unit < registers[reg].endUnit(); ++unit) {
-    if (set.has(unit)) return true;
-  }
-  return false;
-}
-
 }  // namespace cg

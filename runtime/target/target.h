@@ -3,6 +3,7 @@
 
 #include <array>
 #include <memory>
+#include <ranges>
 #include <span>
 #include <string_view>
 
@@ -31,6 +32,11 @@ class UnitSet {
   constexpr UnitSet& operator|=(const UnitSet& other) {
     for (size_t i = 0; i < words.size(); ++i) words[i] |= other.words[i];
     return *this;
+  }
+  constexpr UnitSet operator~() const {
+    UnitSet complement;
+    for (size_t i = 0; i < words.size(); ++i) complement.words[i] = ~words[i];
+    return complement;
   }
   constexpr bool operator==(const UnitSet&) const = default;
 };
@@ -84,6 +90,9 @@ struct Parameter {
   const OperandType* type;
   u8 index;  ///< Among the results or the uses. For a field, counted from the compound operand's first use.
   bool isResult;
+  bool early = false;
+  i8 tiedUse = -1;
+  Reg fixed = kNoReg;
 };
 
 /// Literal text, then perhaps a parameter.
@@ -264,6 +273,7 @@ struct Target {
   std::span<const Feature> features;
   std::span<const std::string_view> ignoredFeatures;  ///< Shell patterns for those that make no difference here.
   std::span<const Processor> processors;
+  bool jumpTables;
   FeatureSet requiredFeatures;
   FeatureSet bigEndian;  ///< The feature that makes it so, if any.
 
@@ -304,8 +314,13 @@ struct Target {
   Op findIntrinsic(std::string_view intrinsicName) const;
   /// The register of a class with the given encoding; `kNoReg` if there is none.
   Reg registerWithEncoding(ClassId id, u32 encoding) const;
-  void addUnits(UnitSet& set, Reg reg) const;
-  bool anyUnitIn(const UnitSet& set, Reg reg) const;
+  auto unitsOf(Reg reg) const { return std::views::iota(u32{registers[reg].firstUnit}, registers[reg].endUnit()); }
+  void addUnits(UnitSet& set, Reg reg) const {
+    for (const u32 unit : unitsOf(reg)) set.add(unit);
+  }
+  bool anyUnitIn(const UnitSet& set, Reg reg) const {
+    return std::ranges::any_of(unitsOf(reg), [&](u32 unit) { return set.has(unit); });
+  }
 };
 
 }  // namespace cg

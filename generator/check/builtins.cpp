@@ -1,0 +1,93 @@
+#include "check/builtins.h"
+
+#include "target/rule_arithmetic.h"
+
+namespace cg::gen {
+namespace {
+
+using namespace arithmetic;
+
+template <auto function>
+i64 apply(const i64* arguments) {
+  if constexpr (std::is_invocable_v<decltype(function), i64>) {
+    return function(arguments[0]);
+  } else if constexpr (std::is_invocable_v<decltype(function), i64, i64>) {
+    return function(arguments[0], arguments[1]);
+  } else {
+    return function(arguments[0], arguments[1], arguments[2]);
+  }
+}
+
+constexpr Builtin kBuiltins[] = {
+    // Integers
+    {"least", "i:ii", "least({}, {})", apply<least>},
+    {"greatest", "i:ii", "greatest({}, {})", apply<greatest>},
+    {"magnitude", "i:i", "magnitude({})", apply<magnitude>},
+    {"is_pow2", "i:i", "isPowerOfTwo({})", apply<isPowerOfTwo>},
+    {"highest_bit", "i:i", "highestBit({})", apply<highestBit>},
+    {"trailing_zeros", "i:i", "trailingZeros({})", apply<trailingZeros>},
+    {"ones", "i:i", "ones({})", apply<ones>},
+    {"mask", "i:i", "mask({})", apply<mask>},
+    {"unsigned", "i:ii", "asUnsigned({}, {})", apply<asUnsigned>},
+    {"signed", "i:ii", "asSigned({}, {})", apply<asSigned>},
+    {"compare", "i:iii", "compare({}, {}, {})", apply<compare>},
+    {"reciprocal", "i:iii", "reciprocal({}, {}, {})", apply<reciprocal>},
+    {"reciprocal_shift", "i:iii", "reciprocalShift({}, {}, {})", apply<reciprocalShift>},
+
+    // Types
+    {"bits", "i:t", "i64{{{}.totalBits()}}"},
+    {"int", "t:i", "Type::integer({})"},
+    {"is_float", "i:t", "{}.isFloat()"},
+    {"is_legal", "i:t", "rw.subtarget().isLegal({})"},
+    {"widened", "t:t", "rw.subtarget().widened({}.bits())"},
+    {"word", "t:", "rw.subtarget().word"},
+    {"pointer", "t:", "rw.pointer()"},
+    {"type", "t:v", "rw.typeOf({})"},
+
+    // Values
+    {"known_zeros", "i:v", "rw.knownZeros({})"},
+    {"sign_bits", "i:v", "rw.signBits({})"},
+    {"one_use", "i:v", "rw.hasOneUse({})"},
+    {"is_constant", "i:v", "(rw.kindOf({}) == Value::Kind::Number)"},
+    {"constant_of", "i:v", "rw.bits({})"},
+    {"steps_loop", "i:v", "rw.stepsLoop({})"},
+    {"temporary", "v:i", "rw.temporary({})"},
+
+    // The instruction that a rule matched
+    {"alignment", "i:", "rw.alignment()"},
+    {"space", "i:", "i64{{rw.root().access.addressSpace}}"},
+    {"volatile", "i:", "rw.root().has(kVolatile)"},
+    {"nsw", "i:", "rw.root().has(kNoSignedWrap)"},
+    {"nuw", "i:", "rw.root().has(kNoUnsignedWrap)"},
+    {"exact", "i:", "rw.root().has(kExact)"},
+    {"disjoint", "i:", "rw.root().has(kDisjoint)"},
+    {"taken", "s:", "Operand::successor(0)"},
+
+    // Addresses and registers
+    {"is_local", "i:a", "rw.isLocal({})"},
+    {"is_number", "i:a", "({}.base == Reference::Base::None)"},
+    {"tls_model", "i:a", "rw.tlsModel({})"},
+    {"offset", "i:a", "{}.addend"},
+    {"literal", "a:ai", "rw.literal({}, {})"},
+    {"encoding", "i:r", "rw.encoding({})"},
+
+    {"nothing", "n:", ""},
+
+    // The compilation
+    {"pic", "i:", "rw.positionIndependent()"},
+    {"optimizing", "i:", "rw.subtarget().optimize"},
+    {"optsize", "i:", "rw.subtarget().optimizeSize"},
+    {"big_endian", "i:", "rw.function().module->bigEndian"},
+    {"before_legalizing", "i:", "(rw.stage() == Rewriter::Stage::Combine)"},
+};
+
+}  // namespace
+
+std::span<const Builtin> builtins() { return kBuiltins; }
+
+const Builtin* findBuiltin(std::string_view name) {
+  const auto* found = std::ranges::find(kBuiltins, name, &Builtin::name);
+  return found == std::end(kBuiltins) ? nullptr : found;
+}
+
+}  // namespace cg::gen

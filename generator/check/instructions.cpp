@@ -1,0 +1,320 @@
+// Checks operands and instructions: their parameters, syntax, bits and meaning.
+#include <algorithm>
+#include <utility>
+
+#include "check/clauses.h"
+#include "check/expressions.h"
+
+namespace cg::gen {
+namespace {
+
+constexpr i64 kWidestCode = 13;
+constexpr size_t kMostForms = 64;
+/// What `syntax` and `bits` call the predicate.
+constexpr std::string_view kPredicateName = "cond";
+
+std::string lowerCase(std::string text) {
+  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
+  return text;
+}
+
+Parameter checkParameter(Checker& checker, const ParameterSyntax& syntax) {
+  if (syntax.words.empty()) mistake(syntax.name.where, "'{}' needs a type", syntax.name.text);
+  Parameter parameter{syntax.name.text, checker.get<const OperandType*>(syntax.words.back(), "a class, an immediate or an operand")};
+  for (size_t i = 0; i + 1 < syntax.words.size(); ++i) {
+    const Expr& word = syntax.words[i];
+    if (parameter.type->kind != OperandType::Kind::Register) mistake(word.where, "only a register can be '{}'", word.text);
+    if (word.text == "out" || word.text == "early") {
+      parameter.direction = Parameter::Direction::Out;
+      parameter.early = word.text == "early";
+    } else if (word.text == "inout") {
+      parameter.direction = Parameter::Direction::InOut;
+    } else {
+      parameter.fixed = checker.get<NamedRegister>(word, "out, early, inout or a register").index;
+    }
+  }
+  return parameter;
+}
+
+std::vector<Parameter> checkParameters(Checker& checker, const Declaration& declaration, Scope& meaning) {
+  std::vector<Parameter> parameters;
+  u32 defs = 0;
+  u32 uses = 0;
+  for (const ParameterSyntax& syntax : declaration.parameters) {
+    Parameter& parameter = parameters.emplace_back(checkParameter(checker, syntax));
+    if (parameter.isResult()) parameter.def = defs++;
+    if (parameter.isUse()) parameter.use = std::exchange(uses, uses + parameter.type->width);
+    meaning.bind(parameter.name, sortOf(*parameter.type, Stage::Meaning), syntax.name.where);
+  }
+  return parameters;
+}
+
+/// `{name}` is a parameter, `{mnemonic}` the instruction's name up to any underscore, and `\{` a brace.
+std::vector<SyntaxPiece> checkSyntax(const Expr& string, const std::vector<Parameter>& parameters, const Instruction* owner) {
+  Checker::string(string);
+  const std::string& text = string.text;
+  std::vector<SyntaxPiece> pieces(1);
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] != '{') {
+      pieces.back().text += text[text[at] == '\\' ? ++at : at];
+      continue;
+    }
+    const size_t end = text.find('}', at);
+    if (end == std::string::npos) mistake(string.where, "a '{{' is not closed; write \\{{ for the character");
+    const std::string name = text.substr(at + 1, end - at - 1);
+    at = end;
+    const auto parameter = std::ranges::find(parameters, name, &Parameter::name);
+    if (owner && name == "mnemonic") {
+      pieces.back().text += lowerCase(owner->name.substr(0, owner->name.find('_')));
+      continue;
+    }
+    const bool isPredicate = owner && (owner->traits & kPredicable) && name == kPredicateName;
+    if (!isPredicate && parameter == parameters.end()) mistake(string.where, "the syntax names '{}', which is not an operand", name);
+    pieces.back().parameter = isPredicate ? SyntaxPiece::kPredicate : static_cast<int>(parameter - parameters.begin());
+    pieces.emplace_back();
+  }
+  if (pieces.back().text.empty()) pieces.pop_back();
+  return pieces;
+}
+
+/// In `bits`, each name stands for its encoding. Commas separate words, which are stored one after another.
+std::vector<Word> checkBits(Checker& checker, const Clause& clause, const std::vector<Parameter>& parameters, bool predicable) {
+  std::map<std::string, u32> widths;
+  for (const Parameter& parameter : parameters) widths[parameter.name] = parameter.type->bits;
+  if (predicable) widths[std::string(kPredicateName)] = checker.model.predicate->bits;
+  Scope scope(checker, Stage::Features);
+  for (const auto& entry : widths) scope.bind(entry.first, {Sort::Int}, clause.where);
+
+  std::vector<Word> words(1);
+  for (const Expr& item : clause.items) {
+    if (item.afterComma) words.emplace_back();
+    BitField field;
+    if (item.kind == Expr::Kind::Number) {
+      if (item.text.find_first_not_of("01") != std::string::npos) mistake(item.where, "bits are written as 0 and 1");
+      field = {scope.integer({.kind = Expr::Kind::Number, .where = item.where, .text = "0b" + item.text}), static_cast<u32>(item.text.size())};
+    } else if (item.kind == Expr::Kind::Slice) {
+      const i64 high = checker.number(item.children[1]);
+      const i64 low = checker.number(item.children[2]);
+      if (low < 0 || high < low || high > 63) mistake(item.where, "a slice goes from a high bit down to a low one");
+      field = {scope.integer(item), static_cast<u32>(high - low + 1)};
+    } else {
+      field.value = scope.integer(item);
+      if (field.value.kind != Term::Kind::Variable) mistake(item.where, "the width of this is not known; take a slice, as in x[3:0]");
+      field.width = widths[item.text];
+    }
+    words.back().push_back(field);
+  }
+  return words;
+}
+
+u32 widthOf(const Word& word) {
+  u32 width = 0;
+  for (const BitField& field : word) width += field.width;
+  return width;
+}
+
+/// Rewrites a meaning as the pattern that selects it, counting the uses of each parameter.
+std::optional<Expr> asPattern(Checker& checker, const Expr& meaning, const std::vector<Parameter>& parameters,
+                              bool foldCompounds, std::map<std::string, int>& uses) {
+  Expr pattern = meaning;
+  const auto parameter = std::ranges::find(parameters, meaning.text, &Parameter::name);
+  if (meaning.kind == Expr::Kind::Name && parameter != parameters.end()) {
+    const OperandType& type = *parameter->type;
+    const bool isValue = type.kind == OperandType::Kind::Register || (type.kind == OperandType::Kind::Compound && !foldCompounds);
+    ++uses[meaning.text];
+    pattern.kind = Expr::Kind::Annotated;
+    pattern.suffix = isValue ? type.type.name() : type.name;
+    return pattern;
+  }
+  if (meaning.kind == Expr::Kind::Number || (meaning.kind == Expr::Kind::Unary && meaning.children[0].kind == Expr::Kind::Number)) return pattern;
+  if (meaning.kind == Expr::Kind::Name) return checker.find<NamedNumber>(meaning.text, meaning.where) ? std::optional(pattern) : std::nullopt;
+  if (meaning.kind != Expr::Kind::Call || !checker.find<const Operation*>(meaning.text, meaning.where)) return std::nullopt;
+  for (Expr& child : pattern.children) {
+    std::optional<Expr> converted = asPattern(checker, child, parameters, foldCompounds, uses);
+    if (!converted) return std::nullopt;
+    child = std::move(*converted);
+  }
+  return pattern;
+}
+
+std::optional<Expr> wholePattern(Checker& checker, const Expr& meaning, const std::vector<Parameter>& parameters, bool foldCompounds) {
+  std::map<std::string, int> uses;
+  std::optional<Expr> pattern = asPattern(checker, meaning, parameters, foldCompounds, uses);
+  const auto isBound = [&](const Parameter& parameter) { return uses.contains(parameter.name) == parameter.isUse(); };
+  return std::ranges::all_of(parameters, isBound) ? pattern : std::nullopt;
+}
+
+/// An instruction whose meaning is one tree of operations selects that tree. If it has compound operands there are
+/// two rules: one for when they absorb something, which is the more specific, and one for when they need not.
+void deriveRules(Checker& checker, const Declaration& declaration, const Instruction& instruction) {
+  const std::vector<Expr>& statements = declaration.body->children;
+  if (statements.size() != 1 || (instruction.traits & (kReadsState | kJumps | kCall))) return;
+  Expr meaning = statements[0].kind == Expr::Kind::Assignment ? statements[0].children[0] : statements[0];
+  if (meaning.kind != Expr::Kind::Call || instruction.defCount != (statements[0].kind == Expr::Kind::Assignment ? 1 : 0)) return;
+
+  Expr use{.kind = Expr::Kind::Call, .where = declaration.where, .text = instruction.name};
+  bool hasCompound = false;
+  for (const Parameter& parameter : instruction.parameters) {
+    if (parameter.isUse()) use.children.push_back({.where = declaration.where, .text = parameter.name});
+    if (parameter.isResult() && meaning.suffix.empty()) meaning.suffix = parameter.type->type.name();
+    hasCompound |= parameter.type->kind == OperandType::Kind::Compound;
+  }
+  for (const bool foldCompounds : {true, false}) {
+    const std::optional<Expr> pattern = wholePattern(checker, meaning, instruction.parameters, foldCompounds);
+    if (!pattern || (foldCompounds && !hasCompound)) continue;
+    const Expr body{.kind = Expr::Kind::Sequence, .where = declaration.where, .children = {use}};
+    checkRule(checker, {.where = declaration.where, .keyword = "select", .items = {*pattern}, .guard = declaration.guard, .body = body}, checker.model.rules["select"]);
+  }
+}
+
+Form checkForm(Checker& checker, const Declaration& declaration, const OperandType& type) {
+  const Clauses clauses(declaration, {"means", "matches", "syntax", "bits", "manual"});
+  Scope scope(checker, Stage::Meaning);
+  Form form{declaration.where, checkParameters(checker, declaration, scope), clauses.require("means").only()};
+  for (const Parameter& field : form.fields) {
+    if (field.isResult() || field.type->kind == OperandType::Kind::Compound) mistake(declaration.where, "a field is a register or an immediate that is read");
+  }
+  if (form.fields.empty()) mistake(declaration.where, "a form needs a field");
+  scope.value(form.meaning, type.type);
+  if (const Clause* matches = clauses.find("matches")) form.meaning = matches->only();
+  form.syntax = checkSyntax(clauses.require("syntax").only(), form.fields, nullptr);
+  const std::vector<Word> words = checkBits(checker, clauses.require("bits"), form.fields, false);
+  if (words.size() != 1 || widthOf(words[0]) > 64) mistake(declaration.where, "a form has one word of at most 64 bits");
+  form.bits = words[0];
+  form.guard = checker.featureGuard(declaration.guard);
+
+  const Expr& meaning = form.meaning;
+  const bool startsWithRegister = form.fields[0].type->kind == OperandType::Kind::Register;
+  form.isPlain = startsWithRegister && meaning.isName(form.fields[0].name);
+  form.isBasePlusOffset = startsWithRegister && meaning.text == "add" && form.fields.size() == 2 && meaning.children[0].isName(form.fields[0].name) &&
+                          meaning.children[1].isName(form.fields[1].name) && form.fields[1].type->kind == OperandType::Kind::Immediate;
+  if (form.isPlain || clauses.flag("manual")) return form;
+  const std::optional<Expr> pattern = wholePattern(checker, meaning, form.fields, false);
+  if (!pattern) mistake(meaning.where, "selection cannot match this; add 'matches PATTERN', or 'manual'");
+  form.pattern = Scope(checker, Stage::Values).valuePattern(*pattern);
+  return form;
+}
+
+void checkNotation(Checker& checker, const Clauses& clauses, OperandType& type) {
+  static const std::map<std::string, std::string> kNotations = {{"unsigned32", "Unsigned32"}, {"float32", "Float32"}, {"float64", "Float64"}};
+  if (const Clause* clause = clauses.find("notation")) {
+    if (!kNotations.contains(clause->only().text)) mistake(clause->only().where, "expected unsigned32, float32 or float64");
+    type.notation = kNotations.at(clause->only().text);
+  }
+  if (const Clause* clause = clauses.find("lists")) {
+    type.notation = "RegisterList";
+    type.registerClass = checker.registerClass(clause->only());
+  }
+}
+
+}  // namespace
+
+void checkEnumeration(Checker& checker, const Declaration& setting) {
+  const Clauses clauses(setting, {"is", "silent"});
+  const Expr& name = clauses.head().only();
+  OperandType type{.name = name.text, .kind = OperandType::Kind::Enumeration};
+  for (const Expr& member : clauses.require("is").items) {
+    checker.declare(member, NamedNumber{static_cast<i64>(type.spellings.size())});
+    const bool isSilent = clauses.find("silent") && clauses.find("silent")->only().isName(member.text);
+    type.spellings.push_back(isSilent ? "" : lowerCase(member.text));
+  }
+  type.maximum = static_cast<i64>(type.spellings.size()) - 1;
+  type.bits = std::bit_width(static_cast<u64>(type.maximum));
+  checker.declare(name, &std::as_const(checker.model.operandTypes.emplace_back(type)));
+}
+
+void checkImmediate(Checker& checker, const Declaration& setting) {
+  const Clauses clauses(setting, {"in", "multiple", "bits", "means", "notation", "lists", "relative", "symbolic"}, {"relocation"});
+  const Expr& name = clauses.head().only();
+  OperandType type{.name = name.text, .minimum = INT64_MIN, .maximum = INT64_MAX};
+  if (const Clause* means = clauses.find("means")) {
+    const i64 bits = checker.number(clauses.require("bits").only());
+    if (bits < 1 || bits > kWidestCode) mistake(means->where, "a coded immediate has 1 to {} bits", kWidestCode);
+    Scope scope(checker, Stage::Pure);
+    scope.bind("code", {Sort::Int}, means->where);
+    type.decoded = scope.integer(means->only());
+    type.bits = bits;
+    evaluate(*type.decoded, {{"code", 0}});
+  } else {
+    const Expr& range = clauses.require("in").only();
+    if (range.text != "..") mistake(range.where, "expected a range, such as 0..255");
+    type.minimum = checker.number(range.children[0]);
+    type.maximum = checker.number(range.children[1]);
+    if (type.minimum > type.maximum) mistake(range.where, "this range is empty");
+    type.bits = std::bit_width(static_cast<u64>(std::max(type.maximum, ~type.minimum))) + (type.minimum < 0);
+  }
+  if (const Clause* multiple = clauses.find("multiple")) {
+    type.multiple = checker.number(multiple->only());
+    if (!std::has_single_bit(static_cast<u64>(type.multiple))) mistake(multiple->where, "{} is not a power of two", type.multiple);
+  }
+  if (setting.guard) {
+    Scope scope(checker, Stage::Pure);
+    scope.bind("value", {Sort::Int}, setting.where);
+    type.condition = scope.integer(*setting.guard);
+  }
+  checkNotation(checker, clauses, type);
+  if (const Clause* relative = clauses.find("relative")) type.bias = checker.number(relative->only());
+  for (const Declaration* line : clauses.lines("relocation")) {
+    const Clauses relocation(*line, {"with"});
+    const Clause* with = relocation.find("with");
+    type.relocations.emplace_back(with ? checker.get<NamedModifier>(with->only(), "a modifier").index : 0, checker.number(relocation.head().only()));
+  }
+  type.symbolic = clauses.flag("symbolic") || type.bias || !type.relocations.empty();
+  checker.declare(name, &std::as_const(checker.model.operandTypes.emplace_back(type)));
+}
+
+void checkOperand(Checker& checker, const Declaration& declaration) {
+  OperandType type{.name = declaration.name.text, .kind = OperandType::Kind::Compound, .type = checker.type(declaration.items[0])};
+  if (declaration.members.empty() || declaration.members.size() > kMostForms) mistake(declaration.where, "an operand has 1 to {} forms", kMostForms);
+  for (const Declaration& member : declaration.members) {
+    const Form& form = type.forms.emplace_back(checkForm(checker, member, type));
+    if (type.forms.size() > 1 && widthOf(form.bits) != type.bits) mistake(member.where, "this form has {} bits, but the first has {}", widthOf(form.bits), type.bits);
+    type.bits = widthOf(form.bits);
+    type.width = std::max<u32>(type.width, form.fields.size());
+  }
+  checker.declare(declaration.name, &std::as_const(checker.model.operandTypes.emplace_back(std::move(type))));
+}
+
+void checkInstruction(Checker& checker, const Declaration& declaration) {
+  const Clauses clauses(declaration, {"syntax", "bits", "latency", "clobbers", "predicable", "manual"});
+  if (!clauses.head().items.empty()) mistake(clauses.head().items[0].where, "unexpected '{}'", clauses.head().items[0].text);
+  Scope scope(checker, Stage::Meaning);
+  Instruction instruction{declaration.name.text, declaration.where, checkParameters(checker, declaration, scope)};
+  for (const Parameter& parameter : instruction.parameters) {
+    instruction.defCount += parameter.isResult();
+    instruction.useCount += parameter.isUse() ? parameter.type->width : 0;
+  }
+  if (!declaration.body) mistake(declaration.where, "this needs a 'does' clause");
+  instruction.meaning = scope.check(*declaration.body);
+  instruction.traits = kMachine | scope.effects.traits;
+  if (clauses.flag("predicable")) {
+    if (!checker.model.predicate) mistake(declaration.where, "the description has no 'predicate'");
+    instruction.traits |= kPredicable;
+  }
+  if (const Clause* latency = clauses.find("latency")) instruction.latency = checker.number(latency->only());
+  for (const Expr& item : clauses.list("clobbers")) {
+    if (checker.find<NamedState>(item.text, item.where)) {
+      instruction.traits |= kWritesState;
+    } else {
+      std::ranges::copy(checker.registers({item}), std::back_inserter(instruction.clobbers));
+    }
+  }
+  instruction.guard = checker.featureGuard(declaration.guard);
+
+  if (declaration.keyword == "pseudo") {
+    if (clauses.find("syntax") || clauses.find("bits")) mistake(declaration.where, "a pseudo has no syntax or bits; an 'expand' rule replaces it");
+    instruction.traits |= kPseudo;
+  } else {
+    instruction.syntax = checkSyntax(clauses.require("syntax").only(), instruction.parameters, &instruction);
+    instruction.words = checkBits(checker, clauses.require("bits"), instruction.parameters, instruction.traits & kPredicable);
+    for (const Word& word : instruction.words) {
+      const u32 width = widthOf(word);
+      if (width < 8 || width > 64 || !std::has_single_bit(width)) mistake(clauses.require("bits").where, "a word has 8, 16, 32 or 64 bits, but this has {}", width);
+    }
+  }
+  const Instruction& stored = checker.model.instructions.emplace_back(std::move(instruction));
+  checker.declare(declaration.name, &stored);
+  if (!clauses.flag("manual")) deriveRules(checker, declaration, stored);
+}
+
+}  // namespace cg::gen

@@ -1,0 +1,100 @@
+// Runs the parts of the checker in order.
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "check/checker.h"
+
+namespace cg::gen {
+namespace {
+
+constexpr const char* kOperationIdentifiers[] = {
+#define OP(id, name, signature, traits) "Op::" #id,
+#include "ir/operations.def"
+#undef OP
+};
+
+void declareBuiltIns(Checker& checker) {
+  for (size_t i = 0; i < std::size(kOperations); ++i) {
+    const auto& [name, signature, traits] = kOperations[i];
+    const size_t colon = signature.find(':');
+    const Operation& operation = checker.model.operations.emplace_back(
+        Operation{std::string(name), kOperationIdentifiers[i], std::string(signature.substr(0, colon)), std::string(signature.substr(colon + 1)), traits});
+    checker.declare({.text = operation.name}, &operation);
+  }
+  const auto declareAll = [&](std::span<const std::string_view> names, const std::string& prefix) {
+    for (size_t i = 0; i < names.size(); ++i) checker.declare({.text = prefix + std::string(names[i])}, NamedNumber{static_cast<i64>(i)});
+  };
+  declareAll(kIntPredicateNames, "");
+  declareAll(kFloatPredicateNames, "");
+  declareAll(kAtomicKindNames, "update_");
+}
+
+void declareHelpers(Checker& checker, const std::vector<Declaration>& declarations) {
+  std::set<std::string> overridden;
+  for (const bool defaults : {false, true}) {
+    for (const Declaration& helper : declarations) {
+      if (helper.kind != Declaration::Kind::Helper || (helper.keyword == "default") != defaults) continue;
+      if (!defaults) overridden.insert(helper.name.text);
+      if (defaults && overridden.contains(helper.name.text)) continue;
+      checker.diagnostics.attempt([&] { checker.declare(helper.name, PendingHelper{&helper}); });
+    }
+  }
+}
+
+void checkAll(Checker& checker, const std::vector<Declaration>& declarations, Location file) {
+  using Kind = Declaration::Kind;
+  Model& model = checker.model;
+  const auto forEach = [&](Kind kind, const auto& check) {
+    for (const Declaration& declaration : declarations) {
+      if (declaration.kind == kind) checker.attempt(declaration.name, [&] { check(declaration); });
+    }
+  };
+
+  declareBuiltIns(checker);
+  declareHelpers(checker, declarations);
+  checkMachine(checker, declarations, file);
+  forEach(Kind::Operand, [&](const Declaration& operand) { checkOperand(checker, operand); });
+  forEach(Kind::Instruction, [&](const Declaration& instruction) { checkInstruction(checker, instruction); });
+  forEach(Kind::Matcher, [&](const Declaration& declaration) {
+    Matcher& matcher = model.matchers.emplace_back(Matcher{declaration.name.text});
+    checker.declare(declaration.name, &std::as_const(matcher));
+    for (const Declaration& rule : declaration.members) checker.diagnostics.attempt([&] { checkRule(checker, rule, matcher.rules); });
+  });
+  forEach(Kind::Rule, [&](const Declaration& rule) { checkRule(checker, rule, model.rules[rule.keyword]); });
+  forEach(Kind::Helper, [&](const Declaration& helper) { checker.lookUp(helper.name.text, helper.where); });
+}
+
+}  // namespace
+
+const Form* OperandType::fallback() const {
+  auto found = std::ranges::find_if(forms, &Form::isPlain);
+  if (found == forms.end()) found = std::ranges::find_if(forms, &Form::isBasePlusOffset);
+  return found == forms.end() ? nullptr : &*found;
+}
+
+u32 Instruction::bytes() const {
+  u32 bits = 0;
+  for (const Word& word : words) {
+    for (const BitField& field : word) bits += field.width;
+  }
+  return bits / 8;
+}
+
+void Effects::add(const Effects& other) {
+  needsFunction |= other.needsFunction;
+  buildsValues |= other.buildsValues;
+  traits |= other.traits;
+}
+
+std::unique_ptr<Model> loadDescription(const std::string& path, const std::string& preludePath, Diagnostics& diagnostics) {
+  std::vector<Declaration> declarations = parseFile(path, false, diagnostics);
+  std::ranges::move(parseFile(preludePath, true, diagnostics), std::back_inserter(declarations));
+  auto model = std::make_unique<Model>();
+  if (diagnostics.failed()) return model;  // Names would be missing, and each use of one would be reported.
+  Checker checker(*model, diagnostics);
+  checkAll(checker, expandFamilies(std::move(declarations), diagnostics), {&diagnostics.files.front()});
+  return model;
+}
+
+}  // namespace cg::gen

@@ -1,0 +1,265 @@
+// A checked description. The writers read it; lists are deques so that terms can point into them.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "check/term.h"
+#include "ir/operation.h"
+#include "syntax/tree.h"
+
+namespace cg::gen {
+
+using Guard = std::optional<Term>;
+using Registers = std::vector<u32>;  ///< Indices of Model::registers.
+
+struct Feature {
+  std::string name, spelling;
+  u64 implies = 0;
+  bool refused = false;
+};
+
+struct Processor {
+  std::string name;
+  u64 features = 0;
+};
+
+struct Triple {
+  std::string pattern, processor;
+  u64 features = 0;
+};
+
+struct Register {
+  std::string name;
+  u32 bank = 0, firstUnit = 0, unitCount = 0, bits = 0, encoding = 0;
+  i64 dwarf = -1;
+  std::string spelling;
+};
+
+struct RegisterClass {
+  std::string name;
+  u32 index = 0;
+  Registers registers;
+  std::vector<Type> types;
+  u32 encodingBits = 0;
+};
+
+struct Reservation {
+  Registers registers;
+  Guard guard;
+};
+
+struct LegalType {
+  Type type;
+  const RegisterClass* registerClass = nullptr;
+  Guard guard;
+};
+
+struct Modifier {
+  std::string name, prefix, suffix;
+  bool threadLocal = false, relative = false;
+};
+
+struct DataRelocation {
+  i64 bytes = 0, modifier = 0;
+  bool relative = false;
+  i64 type = 0;
+};
+
+struct Parameter {
+  enum class Direction : u8 { In, Out, InOut };
+
+  std::string name;
+  const OperandType* type = nullptr;
+  Direction direction = Direction::In;
+  bool early = false;
+  u32 fixed = 0;         ///< The one register that it can be, if any.
+  u32 def = 0, use = 0;  ///< Its place among the results, and among the uses.
+
+  bool isResult() const { return direction != Direction::In; }
+  bool isUse() const { return direction != Direction::Out; }
+};
+
+struct SyntaxPiece {
+  static constexpr int kNothing = -1;
+  static constexpr int kPredicate = -2;
+
+  std::string text;
+  int parameter = kNothing;
+};
+
+/// Fields of an encoding, from the most significant. Each term is an integer.
+struct BitField {
+  Term value;
+  u32 width = 0;
+};
+using Word = std::vector<BitField>;
+
+struct Form {
+  Location where;
+  std::vector<Parameter> fields;
+  Expr meaning;
+  std::vector<SyntaxPiece> syntax;
+  Word bits;
+  Guard guard;
+  std::optional<Pattern> pattern;  ///< What selection folds into it.
+  bool isPlain = false;            ///< Just a register.
+  bool isBasePlusOffset = false;
+};
+
+struct OperandType {
+  enum class Kind : u8 { Register, Immediate, Enumeration, Compound };
+
+  std::string name;
+  Kind kind = Kind::Immediate;
+  u32 bits = 0;   ///< Of its encoding.
+  u32 width = 1;  ///< In operands of the IR.
+  const RegisterClass* registerClass = nullptr;
+  std::vector<std::string> spellings;
+
+  std::string notation = "Decimal";
+  i64 minimum = 0, maximum = 0, multiple = 1;
+  Guard condition;              ///< On `value`.
+  std::optional<Term> decoded;  ///< The value that `code` stands for.
+  std::optional<i64> bias;      ///< Set if it is relative.
+  bool symbolic = false;
+  std::vector<std::pair<i64, i64>> relocations;  ///< Modifier and type.
+
+  Type type;
+  std::vector<Form> forms;
+
+  /// The form that can hold any value, if there is one.
+  const Form* fallback() const;
+};
+
+/// A generic operation, or one that the target adds.
+struct Operation {
+  std::string name;
+  std::string identifier;  ///< The C++ expression for its opcode.
+  std::string results, operands;
+  Traits traits = 0;
+  bool ofTarget = false;
+  std::string intrinsic;  ///< Its name in LLVM IR, if it has one.
+};
+
+struct Instruction {
+  std::string name;
+  Location where;
+  std::vector<Parameter> parameters;
+  std::vector<SyntaxPiece> syntax;
+  std::vector<Word> words;
+  std::optional<Term> meaning;
+  Traits traits = 0;
+  i64 latency = 1;
+  Registers clobbers;
+  Guard guard;
+  u32 defCount = 0, useCount = 0;
+
+  u32 bytes() const;
+};
+
+/// What evaluating an expression involves.
+struct Effects {
+  bool needsFunction = false;  ///< It is not a function of its integer arguments alone.
+  bool buildsValues = false;
+  Traits traits = 0;
+
+  void add(const Effects& other);
+};
+
+struct Helper {
+  std::string name;
+  Location where;
+  std::vector<std::pair<std::string, Sort>> parameters;
+  Term body;
+  Effects effects;
+};
+
+/// Rules that other rules call on a value, and that give an integer.
+struct Matcher {
+  std::string name;
+  std::vector<Rule> rules;
+};
+
+struct Placement {
+  Type type, passedAs;
+  Registers registers;
+  bool aligned = false, backfill = false, split = false;
+  i64 longestRun = 0;
+};
+
+struct Convention {
+  struct Use {
+    std::vector<i64> numbers;
+    Guard guard;
+  };
+
+  std::string name;
+  std::vector<Use> uses;
+  std::vector<Placement> arguments, results;
+  i64 stackSlotBytes = 0;
+  u32 nest = 0, tailCallee = 0;
+  Registers preserved;
+};
+
+struct Frame {
+  u32 stackPointer = 0, framePointer = 0, returnAddress = 0;
+  i64 alignment = 0;
+  std::vector<std::pair<const RegisterClass*, bool>> saved;  ///< With whether pushes must be consecutive.
+};
+
+struct Constraint {
+  std::string code;
+  const OperandType* type = nullptr;
+};
+
+struct ObjectFormat {
+  i64 elfMachine = 0, elfFlags = 0, codeAlignment = 1;
+  bool explicitAddends = false;
+  std::string codeMapping, dataMapping, comment, preamble;
+};
+
+inline constexpr const char* kRuleSets[] = {"combine", "legalize", "select", "expand", "peephole", "invert", "relax"};
+
+struct Model {
+  std::string name, dataLayout;
+  i64 pointerBits = 0;
+  bool hasExtension = false, jumpTables = false;
+  u64 requiredFeatures = 0, bigEndian = 0;
+  std::vector<std::string> ignoredFeatures;
+  std::vector<Feature> features;
+  std::vector<Processor> processors;
+  std::vector<Triple> triples;
+
+  u32 bankCount = 0, unitCount = 0;
+  std::vector<Register> registers = {{}};  ///< Entry 0 is no register.
+  std::vector<std::pair<std::string, u32>> registerAliases;
+  std::deque<RegisterClass> classes;
+  std::vector<Reservation> reservations;
+  std::vector<LegalType> legalTypes;
+
+  std::deque<OperandType> operandTypes;
+  std::deque<Operation> operations;
+  std::deque<Instruction> instructions;
+  const OperandType* predicate = nullptr;
+  i64 alwaysPredicate = 0;
+
+  std::deque<Helper> helpers;
+  std::deque<Matcher> matchers;
+  std::map<std::string, std::vector<Rule>> rules;
+  std::set<std::string> librarySymbols;
+
+  std::deque<Convention> conventions;
+  Frame frame;
+  std::vector<Constraint> constraints;
+  ObjectFormat object;
+  std::vector<Modifier> modifiers = {{}};  ///< Entry 0 is no modifier.
+  std::vector<DataRelocation> dataRelocations;
+};
+
+/// Checks a description and the prelude together. The model is whole only if nothing was reported.
+std::unique_ptr<Model> loadDescription(const std::string& path, const std::string& preludePath, Diagnostics& diagnostics);
+
+}  // namespace cg::gen

@@ -1,0 +1,82 @@
+// Expands `for` families by substitution: a variable stands for its entry wherever it is a whole name,
+// and `${variable}` for the entry's text inside a name or a string.
+#include <map>
+#include <utility>
+
+#include "syntax/tree.h"
+
+namespace cg::gen {
+namespace {
+
+using Row = std::map<std::string, Expr>;
+
+void interpolate(std::string& text, const Row& row) {
+  for (const auto& [variable, entry] : row) {
+    const std::string hole = "${" + variable + "}";
+    for (size_t at = text.find(hole); at != std::string::npos; at = text.find(hole, at + entry.text.size())) {
+      text.replace(at, hole.size(), entry.text);
+    }
+  }
+}
+
+void substituteName(std::string& name, const Row& row) {
+  const auto found = row.find(name);
+  if (found != row.end()) name = found->second.text;
+  interpolate(name, row);
+}
+
+void substitute(Expr& expr, const Row& row) {
+  if (const auto found = row.find(expr.text); expr.kind == Expr::Kind::Name && found != row.end()) {
+    const Expr use = std::exchange(expr, found->second);
+    expr.afterComma = use.afterComma;
+    return;
+  }
+  if (expr.kind == Expr::Kind::String) return interpolate(expr.text, row);
+  substituteName(expr.text, row);
+  substituteName(expr.suffix, row);
+  for (Expr& child : expr.children) substitute(child, row);
+}
+
+void substitute(Declaration& declaration, const Row& row) {
+  substitute(declaration.name, row);
+  for (ParameterSyntax& parameter : declaration.parameters) {
+    for (Expr& word : parameter.words) substitute(word, row);
+  }
+  for (Expr& item : declaration.items) substitute(item, row);
+  if (declaration.guard) substitute(*declaration.guard, row);
+  if (declaration.body) substitute(*declaration.body, row);
+  for (Declaration& member : declaration.members) substitute(member, row);
+}
+
+Row bindRow(const Declaration& family, const Expr& item) {
+  const std::vector<Expr> entries = item.kind == Expr::Kind::Tuple ? item.children : std::vector<Expr>{item};
+  if (entries.size() != family.parameters.size()) {
+    mistake(item.where, "this row has {} entries for {} variables", entries.size(), family.parameters.size());
+  }
+  Row row;
+  for (size_t i = 0; i < entries.size(); ++i) row[family.parameters[i].name.text] = entries[i];
+  return row;
+}
+
+}  // namespace
+
+std::vector<Declaration> expandFamilies(std::vector<Declaration> declarations, Diagnostics& diagnostics) {
+  std::vector<Declaration> expanded;
+  for (Declaration& declaration : declarations) {
+    if (declaration.kind != Declaration::Kind::Family) {
+      expanded.push_back(std::move(declaration));
+      continue;
+    }
+    for (const Expr& item : declaration.items) {
+      diagnostics.attempt([&] {
+        const Row row = bindRow(declaration, item);
+        std::vector<Declaration> body = declaration.members;
+        for (Declaration& member : body) substitute(member, row);
+        for (Declaration& member : expandFamilies(std::move(body), diagnostics)) expanded.push_back(std::move(member));
+      });
+    }
+  }
+  return expanded;
+}
+
+}  // namespace cg::gen

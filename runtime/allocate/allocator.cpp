@@ -1,0 +1,148 @@
+#include "allocate/allocator.h"
+
+#include <optional>
+
+#include "allocate/allocate.h"
+#include "allocate/checker.h"
+#include "support/error.h"
+
+namespace cg {
+
+Allocator::Allocator(Function& function)
+    : function_(function),
+      target_(function.subtarget->target),
+      registers_(function),
+      liveness_(function, registers_),
+      slots_(function, liveness_),
+      moves_(function, registers_, slots_),
+      states_(function.arena.array<ValueState>(function.values.size())),
+      occupants_(function.arena.array<ValueId>(target_.unitCount)),
+      residents_(function.arena),
+      webRegisters_(function.arena.array<Reg>(liveness_.webCount())),
+      definedAt_(function.arena.array<u32>(function.values.size())),
+      blockStarts_(function.arena.array<u32>(function.blocks.size() + 1)),
+      entries_(function.arena.array<Snapshot>(function.blocks.size())),
+      exits_(function.arena.array<Snapshot>(function.blocks.size())),
+      demands_(function.arena.array<LoopDemand>(function.loops.size())),
+      candidates_(function.arena),
+      candidateOf_(function.arena.array<u32>(function.values.size())),
+      nextUses_(function.arena) {}
+
+void Allocator::run() {
+  measureLoops();
+  const size_t count = function_.blocks.size();
+  for (size_t i = 0; i < count; ++i) {
+    blockStarts_[i] = position_++;
+    allocateBlock(*function_.blocks[i]);
+    ++position_;
+  }
+  blockStarts_[count] = position_;
+  for (size_t i = 0; i < count; ++i) {
+    for (Edge* edge : function_.blocks[i]->successors) connect(*edge);
+  }
+  slots_.finish(definedAt_, blockStarts_);
+}
+
+void Allocator::occupy(ValueId value, Reg reg) {
+  for (const u32 unit : registers_.unitsOf(reg)) {
+    occupants_[unit] = value;
+    opened_.add(unit);
+  }
+  state(value).reg = reg;
+  residents_.push_back(value);
+}
+
+void Allocator::release(ValueId value) {
+  for (const u32 unit : registers_.unitsOf(std::exchange(state(value).reg, kNoReg))) occupants_[unit] = {};
+}
+
+void Allocator::evict(ValueId value) {
+  ValueState& leaving = state(value);
+  if (!leaving.isStored && !liveness_[value].isRematerializable) slots_.save(here(), value, leaving.reg);
+  leaving.isStored = true;
+  release(value);
+}
+
+ParallelMove::Place Allocator::placeOf(ValueId value, Reg reg) { return {reg, reg || liveness_[value].isRematerializable ? SlotId() : slots_.slotOf(value)}; }
+
+bool Allocator::isAvailable(Reg reg, ValueId value, const UnitSet* barred) const {
+  return reg && isFree(reg) && registers_[reg].isIn(classOf(value)) && !(barred && target_.anyUnitIn(*barred, reg)) && !registers_.isReserved(reg);
+}
+
+/// A preserved register is worth having if the calls run about as often as this point does.
+bool Allocator::crossesCalls(ValueId value) const { return liveness_[value].callFrequency * 8 > current_->block->frequency; }
+
+Reg Allocator::findFree(ValueId value, const UnitSet* barred, Reg suggestion) {
+  const ValueState& wanting = state(value);
+  const bool wantsPreserved = crossesCalls(value);
+  const bool isInWeb = liveness_[value].web != value;
+  for (const Reg hint : {wanting.fixedHint, isInWeb ? webRegister(value) : kNoReg}) {
+    if (isAvailable(hint, value, barred) && (!wantsPreserved || registers_.isPreserved(hint))) return hint;
+  }
+
+  Reg best = kNoReg;
+  u32 lowest = ~u32{0};
+  for (const Reg reg : registers_.order(classOf(value))) {
+    if (!isFree(reg) || (barred && target_.anyUnitIn(*barred, reg))) continue;
+    const u64 mask = registers_.roughMask(reg);
+    const bool isPreserved = registers_.isPreserved(reg);
+    const bool costsSave = !opened_.has(registers_[reg].firstUnit) && (isPreserved || (reg == target_.frame.returnAddress && !function_.frame.makesCalls));
+    const u32 cost = (wantsPreserved ? (isPreserved ? 0 : 64) : isPreserved ? 2 : 0) + (wanting.avoid & mask ? 16 : 0) + (loopRegisters_ & mask ? 8 : 0) +
+                     (costsSave ? 4 : 0) + (reg == suggestion || reg == webRegister(value) ? 0 : 1);
+    if (cost >= lowest) continue;
+    best = reg;
+    lowest = cost;
+    if (cost == 0) break;
+  }
+  return best;
+}
+
+/// The greater, the better a value is to evict: it is used late, and costs little to bring back.
+u64 Allocator::evictionRank(ValueId value, Distance distance, bool isStored) const {
+  return (u64{distance} + 2) * (liveness_[value].isRematerializable ? 4 : isStored ? 3 : 2);
+}
+
+Reg Allocator::makeRoom(ValueId value, const UnitSet* barred, std::span<const Operand> pinned) {
+  const Distance now = position_ - blockStarts_[current_->block->index] - 1;
+  const auto isPinned = [&](ValueId occupant) {
+    return std::ranges::any_of(pinned, [&](const Operand& operand) { return operand.isValue() && operand.value() == occupant; });
+  };
+  Reg best = kNoReg;
+  u64 highest = 0;
+  for (const Reg reg : registers_.order(classOf(value))) {
+    if (barred && target_.anyUnitIn(*barred, reg)) continue;
+    u64 rank = ~u64{0};
+    for (const u32 unit : registers_.unitsOf(reg)) {
+      if (const ValueId occupant = occupants_[unit]) rank = std::min(rank, evictionRank(occupant, state(occupant).nextUse - now, state(occupant).isStored));
+    }
+    if (rank <= highest || std::ranges::any_of(registers_.unitsOf(reg), [&](u32 unit) { return occupants_[unit] && isPinned(occupants_[unit]); })) continue;
+    best = reg;
+    highest = rank;
+  }
+  if (!best) fail("'{}' needs more registers of class {} than there are", target_.nameOf(current_->op), target_.classes[classOf(value)].name);
+  for (const u32 unit : registers_.unitsOf(best)) {
+    if (occupants_[unit]) evict(occupants_[unit]);
+  }
+  return best;
+}
+
+/// Frees a register for the value if need be, though not one that holds an operand in `pinned`.
+Reg Allocator::take(ValueId value, const UnitSet* barred, std::span<const Operand> pinned, Reg suggestion) {
+  Reg reg = findFree(value, barred, suggestion);
+  if (!reg) reg = makeRoom(value, barred, pinned);
+  if (!webRegister(value) || liveness_[value].web == value) webRegister(value) = reg;
+  return reg;
+}
+
+void allocateRegisters(Function& function) {
+  std::optional<AllocationChecker> checker;
+  if (function.subtarget->machine.options->verify) checker.emplace(function);
+  Allocator(function).run();
+  if (checker) checker->check();
+  erase(*function.blocks[0]->first);
+  for (Block* block : function.blocks) {
+    for (Instr& phi : block->phis()) erase(phi);
+  }
+}
+
+}  // namespace cg

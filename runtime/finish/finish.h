@@ -1,0 +1,21 @@
+// The passes between the frame and the emitter.
+#pragma once
+
+#include "ir/function.h"
+
+namespace cg {
+
+/// Needs the frame lowered. Replaces pseudo-instructions and the runtime's requests by machine instructions.
+void expandPseudos(Function& function);
+
+/// Needs pseudos expanded. Applies the peephole rules.
+void applyPeepholes(Function& function);
+
+/// Needs pseudos expanded. Orders the blocks so that likely edges fall through, and turns edges into labels and
+/// branches. Afterwards only the order of the instructions says where control goes.
+void layOutBlocks(Function& function);
+
+/// Needs blocks laid out. Lengthens the branches that cannot reach, and places literals within reach of their users.
+void fitDistances(Function& function);
+
+}  // namespace cg

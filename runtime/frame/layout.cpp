@@ -1,0 +1,128 @@
+#include "frame/layout.h"
+
+#include "support/error.h"
+
+namespace cg {
+namespace {
+
+constexpr i64 kLargestFrame = INT32_MAX - (1 << 20);
+
+class Layouter {
+ public:
+  Layouter(Function& function, const FrameUsage& usage)
+      : function_(function), target_(function.subtarget->target), frame_(target_.frame), usage_(usage), owned_(function.arena) {}
+
+  FrameLayout run() {
+    collectSlots();
+    if (frame_.stackPointer) planSaves();
+    placeSlots();
+    if (!frame_.stackPointer) return layout_;
+    if (layout_.size > layout_.savedBytes) function_.prologue.push_back({FrameStep::Kind::Allocate, kNoClass, static_cast<u64>(layout_.size - layout_.savedBytes)});
+    return layout_;
+  }
+
+ private:
+  void collectSlots() {
+    for (u32 i = 0; i < usage_.slots.size(); ++i) {
+      if (const SlotId home = function_.slots[SlotId(i)].home; home && usage_.slots[i]) usage_.slots[home.index] = true;
+    }
+    for (u32 i = 0; i < usage_.slots.size(); ++i) {
+      const Slot& slot = function_.slots[SlotId(i)];
+      if (!usage_.slots[i] || slot.home || slot.kind > Slot::Kind::Spill) continue;
+      if (slot.size > kLargestFrame) fail("a local object of {} bytes is too large", slot.size);
+      owned_.push_back(SlotId(i));
+    }
+  }
+
+  void planSaves() {
+    const FrameFacts& facts = function_.frame;
+    UnitSet kept = function_.subtarget->convention(function_.signature).preserved;
+    target_.addUnits(kept, frame_.returnAddress);
+    UnitSet changed = usage_.written;
+    if (facts.needsFramePointer) {
+      target_.addUnits(changed, frame_.framePointer);
+      target_.addUnits(changed, frame_.returnAddress);
+    }
+    layout_.unsaved = kept;
+    layout_.savedBytes = facts.homedBytes;
+    if (facts.homedBytes > 0) function_.prologue.push_back({FrameStep::Kind::Allocate, kNoClass, facts.homedBytes});
+
+    for (const auto& [id, consecutive] : frame_.saved) {
+      const RegisterClass& saved = target_.classes[id];
+      u64 mask = 0;
+      u64 spare = 0;
+      for (const Reg reg : saved.registers) {
+        if (!kept.has(target_.registers[reg].firstUnit) || target_.anyUnitIn(function_.subtarget->reserved, reg)) continue;
+        (target_.anyUnitIn(changed, reg) ? mask : spare) |= u64{1} << target_.registers[reg].encoding;
+      }
+      if (mask == 0) continue;
+      if (consecutive) mask = lowMask(std::bit_width(mask)) & ~lowMask(std::countr_zero(mask));
+      // One more register in a push is cheaper than moving the stack pointer only to align it.
+      const bool isMisaligned = (layout_.savedBytes + i64{std::popcount(mask)} * saved.bytes) % frame_.alignment != 0;
+      if (!consecutive && isMisaligned && facts.makesCalls && owned_.empty() && facts.outgoingBytes == 0) mask |= spare & -spare;
+      save(id, mask);
+    }
+    layout_.unsaved |= function_.subtarget->reserved;
+    if (facts.needsFramePointer || function_.subtarget->framePointer != Subtarget::FramePointer::Optional) target_.addUnits(layout_.unsaved, frame_.framePointer);
+  }
+
+  void save(ClassId id, u64 mask) {
+    const RegisterClass& saved = target_.classes[id];
+    layout_.savedBytes += i64{std::popcount(mask)} * saved.bytes;
+    function_.prologue.push_back({FrameStep::Kind::Save, id, mask});
+    for (const Reg reg : saved.registers) {
+      if (!((mask >> target_.registers[reg].encoding) & 1)) continue;
+      for (const u32 unit : target_.unitsOf(reg)) layout_.unsaved.remove(unit);
+    }
+    const RegisterInfo& pointer = target_.registers[frame_.framePointer];
+    if (!function_.frame.needsFramePointer || !pointer.isIn(id)) return;
+    const u64 above = u64{saved.bytes} * std::popcount(mask & lowMask(pointer.encoding));
+    layout_.framePointerOffset = static_cast<i64>(above) - layout_.savedBytes;
+    function_.prologue.push_back({FrameStep::Kind::SetFramePointer, kNoClass, above});
+  }
+
+  void placeSlots() {
+    const FrameFacts& facts = function_.frame;
+    const bool fromTop = facts.movesStackPointer || !frame_.stackPointer;
+    i64 estimate = layout_.savedBytes + facts.outgoingBytes + facts.incomingBytes + usage_.largestAddend + 2 * i64{frame_.alignment};
+    for (const SlotId id : owned_) estimate += static_cast<i64>(function_.slots[id].size + function_.slots[id].alignment - 1);
+    std::ranges::sort(owned_, {}, [&](SlotId id) {
+      const Slot& slot = function_.slots[id];
+      return std::tuple(slot.kind == Slot::Kind::Spill, ~slot.size, ~slot.alignment, id.index);
+    });
+    if (fromTop && frame_.stackPointer) std::ranges::reverse(owned_);
+    if (estimate > usage_.shortestReach) {
+      const u32 bytes = target_.pointerBits / 8;
+      layout_.emergency = function_.slots.add({Slot::Kind::Spill, bytes, bytes});
+      owned_.insert(facts.needsFramePointer ? owned_.begin() : owned_.end(), layout_.emergency);
+    }
+
+    i64 depth = layout_.savedBytes;
+    for (const SlotId id : owned_) {
+      Slot& slot = function_.slots[id];
+      depth = alignUp(depth + static_cast<i64>(slot.size), slot.alignment);
+      slot.offset = -depth;
+    }
+    const bool staysAligned = facts.makesCalls || depth > layout_.savedBytes || facts.movesStackPointer;
+    layout_.size = staysAligned ? alignUp(depth, frame_.alignment) + alignUp(facts.outgoingBytes, frame_.alignment) : depth;
+    if (layout_.size > kLargestFrame) fail("the stack frame of {} bytes is too large", layout_.size);
+    for (Slot& slot : function_.slots) {
+      if (slot.home) slot.offset = function_.slots[slot.home].offset;
+      if (slot.kind == Slot::Kind::Outgoing) slot.offset = -layout_.size;
+      if (slot.kind == Slot::Kind::Frame) slot.offset = layout_.framePointerOffset;
+    }
+  }
+
+  Function& function_;
+  const Target& target_;
+  const FrameInfo& frame_;
+  const FrameUsage& usage_;
+  Scratch<SlotId> owned_;  ///< The slots that need memory of their own.
+  FrameLayout layout_;
+};
+
+}  // namespace
+
+FrameLayout layOutFrame(Function& function, const FrameUsage& usage) { return Layouter(function, usage).run(); }
+
+}  // namespace cg

@@ -1,0 +1,142 @@
+// Runs the legalize rules, and lowers what rules cannot express: anything with a list of operands, or with a loop.
+//
+// Blocks are visited in reverse postorder, so an operand has been rewritten before its user, and whatever a rule
+// builds is legalised at once. A value of an illegal type ends up wrapped around legal parts: see prelude.cgd.
+#pragma once
+
+#include "target/rewriter.h"
+
+namespace cg {
+
+class ArgumentPlacer;
+
+/// How a value breaks into parts: into the legal types, or into those that a convention can place.
+struct Partition {
+  std::span<const Placement> placements;  ///< Empty for the legal types.
+  Argument::Extension extension = Argument::Extension::None;
+
+  const Placement* find(Type type) const {
+    const auto found = std::ranges::find(placements, type, &Placement::type);
+    return found == placements.end() ? nullptr : &*found;
+  }
+};
+
+/// Where a memory operation goes and how.
+struct MemoryPlace {
+  ValueId address;
+  Access access;
+  u8 flags = 0;
+};
+
+class Legalizer final : public Rewriter {
+ public:
+  explicit Legalizer(Function& function);
+  void run();
+
+ private:
+  using Values = Scratch<ValueId>;
+
+  // legalizer.cpp
+  void built(Instr& instr) override { visit(instr, true); }
+  void visit(Instr& instr, bool isNew);
+  void visitFrom(Instr* first);
+  void lower(Instr& instr);
+  void splitPhis(Block& block);
+  void completePhis();
+  Values newValues() const { return Values(function().arena); }
+  ValueId unary(Op op, Type type, ValueId input) { return build(op, type, {Operand::of(input)}); }
+  ValueId binary(Op op, ValueId left, ValueId right) { return build(op, typeOf(left), {Operand::of(left), Operand::of(right)}); }
+  ValueId binary(Op op, ValueId left, i64 right) { return binary(op, left, number(typeOf(left), right)); }
+  ValueId compare(IntPredicate predicate, ValueId left, ValueId right) {
+    return build(Op::ICmp, kBool, {Operand::small(static_cast<i32>(predicate)), Operand::of(left), Operand::of(right)});
+  }
+  ValueId choose(ValueId condition, ValueId first, ValueId second) {
+    return build(Op::Select, typeOf(first), {Operand::of(condition), Operand::of(first), Operand::of(second)});
+  }
+
+  // parts.cpp
+  /// The type that a value becomes on its way to parts, or none if it is one. A vector gives its lanes' type,
+  /// and a wide integer that of its halves.
+  Type stepTowardsParts(Type type, const Partition& partition) const;
+  void appendPartTypes(Type type, const Partition& partition, Scratch<Type>& types) const;
+  void appendParts(ValueId value, const Partition& partition, Values& parts);
+  /// Takes its parts from the front of `parts`.
+  ValueId assemble(Type type, const Partition& partition, std::span<const ValueId>& parts);
+  /// Between scalars of any kind and width, keeping the low bits.
+  ValueId reinterpret(ValueId value, Type type);
+
+  // vectors.cpp
+  bool scalarize(Instr& instr);
+  ValueId lane(ValueId vector, u32 index) const;
+  ValueId vectorOf(Type type, std::span<const ValueId> lanes);
+  void scalarizeLaneWise(Instr& instr);
+  void scalarizeMemory(Instr& instr);
+  ValueId regroup(ValueId source, Type type);
+
+  // calls.cpp
+  void lowerEntry(Instr& entry);
+  void lowerCall(Instr& call);
+  void lowerReturn(Instr& exit);
+  bool fitsInRegisters(std::span<const Argument> results, const Convention& convention) const;
+  bool canBeTailCall(const Instr& call, const Signature& signature, const Convention& convention) const;
+  /// Calls `visit(first argument, count, partition, location)` for each run of arguments that is placed together.
+  template <class Visit>
+  void placeArguments(std::span<const Argument> arguments, std::span<const Placement> placements, ArgumentPlacer& placer, Visit&& visit) const;
+  void passArguments(std::span<const Argument> arguments, std::span<const ValueId> values, std::span<const Placement> placements,
+                     ArgumentPlacer& placer, SlotId stack, Scratch<Operand>& registers);
+  /// Adds a result to `registers` for each register that the arguments arrive in.
+  void defineRegisters(std::span<const Argument> arguments, std::span<const Placement> placements, ArgumentPlacer placer, Scratch<Operand>& registers);
+  void receiveArguments(std::span<const Argument> arguments, std::span<const Placement> placements, ArgumentPlacer& placer,
+                        std::span<const Operand>& registers, Values& values);
+  ValueId homeRegisters(std::span<const Operand> registers, size_t fromEnd);
+  Instr& insertWith(Op op, std::span<const Operand> defs, std::span<const Operand> uses);
+  ValueId returnAddress();
+
+  // inline_asm.cpp
+  void lowerInlineAsm(Instr& statement);
+
+  // memory.cpp
+  MemoryPlace placeOf(const Instr& instr, u32 addressIndex) const { return {instr.input(addressIndex), instr.access, instr.flags}; }
+  MemoryPlace stackPlace(SlotId slot) const;
+  MemoryPlace pointerPlace(ValueId address) const { return {address, {static_cast<u8>(floorLog2(pointer().bytes()))}}; }
+  MemoryPlace offsetPlace(MemoryPlace place, i64 offset);
+  void useAccess(const MemoryPlace& place);
+  ValueId load(Type type, const MemoryPlace& place, i64 offset);
+  void store(ValueId value, const MemoryPlace& place, i64 offset);
+  void copyMemory(const MemoryPlace& to, const MemoryPlace& from, i64 bytes);
+  Type accessType(i64 remaining, i64 widest) const;
+  void lowerInlineCopy(Instr& copy);
+  void lowerInlineFill(Instr& fill);
+  void lowerVaArg(Instr& instr);
+  void realignSlots();
+  void lowerDynamicAlloca(Instr& instr);
+  SlotId sharedSlot(SlotId& slot, Slot::Kind kind) const;
+
+  // loops.cpp
+  /// Replaces the root by a loop that carries some values. `step` updates them and returns whether to go round again.
+  template <class Step>
+  void buildLoop(std::span<ValueId> carried, float repeats, Step&& step);
+  void lowerExchangeLoop(Instr& instr);
+  ValueId updated(AtomicKind kind, ValueId old, ValueId operand);
+  void lowerLongDivide(Instr& instr);
+
+  /// A phi of an illegal type, and the first of the phis for its parts. They get their operands last.
+  struct SplitPhi {
+    Instr* whole;
+    Instr* firstPart;
+  };
+
+  bool hasVectors_ = false;
+  bool overwritesArguments_ = false;  ///< A `musttail` call may put its own on the stack in their place.
+  bool combined_ = false;  ///< The combine pass has already seen the instructions that were here at the start.
+  Scratch<SplitPhi> splitPhis_;
+  Scratch<Instr*> dynamicAllocas_;  ///< They wait until the size of the outgoing arguments is known.
+  Instr accessTemplate_;
+  const Convention* convention_ = nullptr;
+  SlotId incoming_, outgoing_, frameBase_;
+  ValueId resultAddress_;  ///< Where results go that do not fit in registers.
+  ValueId variadicArguments_;
+  ValueId returnAddress_;
+};
+
+}  // namespace cg

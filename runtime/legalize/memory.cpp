@@ -1,0 +1,140 @@
+// Block copies, variadic arguments, and stack objects that the frame cannot simply hold.
+#include <utility>
+
+#include "legalize/legalizer.h"
+#include "support/error.h"
+
+namespace cg {
+namespace {
+
+constexpr i64 kLongestInlineBlock = i64{1} << 20;
+
+Access accessWith(u64 alignment, i32 space) { return {static_cast<u8>(floorLog2(alignment)), static_cast<u8>(space)}; }
+
+}  // namespace
+
+SlotId Legalizer::sharedSlot(SlotId& slot, Slot::Kind kind) const {
+  if (!slot) slot = function().slots.add({.kind = kind, .alignment = target().frame.alignment});
+  return slot;
+}
+
+MemoryPlace Legalizer::stackPlace(SlotId slot) const {
+  return {function().address(slot, pointer()), accessWith(function().slots[slot].alignment, 0)};
+}
+
+MemoryPlace Legalizer::offsetPlace(MemoryPlace place, i64 offset) {
+  if (offset == 0) return place;
+  place.address = binary(Op::Add, place.address, offset);
+  place.access.alignmentLog2 = std::min<u8>(place.access.alignmentLog2, std::countr_zero(static_cast<u64>(offset)));
+  return place;
+}
+
+void Legalizer::useAccess(const MemoryPlace& place) {
+  accessTemplate_.access = place.access;
+  accessTemplate_.flags = place.flags;
+  place_.access = &accessTemplate_;
+}
+
+ValueId Legalizer::load(Type type, const MemoryPlace& place, i64 offset) {
+  const MemoryPlace at = offsetPlace(place, offset);
+  useAccess(at);
+  return unary(Op::Load, type, at.address);
+}
+
+void Legalizer::store(ValueId value, const MemoryPlace& place, i64 offset) {
+  const MemoryPlace at = offsetPlace(place, offset);
+  useAccess(at);
+  perform(Op::Store, {Operand::of(value), Operand::of(at.address)});
+}
+
+void Legalizer::copyMemory(const MemoryPlace& to, const MemoryPlace& from, i64 bytes) {
+  useAccess(to);
+  perform(Op::MemCopy, {Operand::of(to.address), Operand::of(from.address), Operand::of(number(pointer(), bytes)),
+                        operand(static_cast<i64>(from.access.alignment())), operand(from.access.addressSpace), operand(0)});
+}
+
+/// A float stands in where no integer is as wide.
+Type Legalizer::accessType(i64 remaining, i64 widest) const {
+  const u32 width = 8 * std::bit_floor(static_cast<u64>(std::min(remaining, widest)));
+  const bool needsFloat = width > subtarget().word.bits() && subtarget().isLegal(Type::floating(width));
+  return needsFloat ? Type::floating(width) : Type::integer(width);
+}
+
+/// If the blocks may overlap, everything is read before anything is written.
+void Legalizer::lowerInlineCopy(Instr& copy) {
+  const i64 size = immediate(copy.use(2));
+  if (size < 0 || size > kLongestInlineBlock) fail("{} bytes are too many to copy in line", static_cast<u64>(size));
+  const MemoryPlace to = placeOf(copy, 0);
+  const MemoryPlace from = {copy.input(1), accessWith(immediate(copy.use(3)), copy.attribute(4)), copy.flags};
+  Values held = newValues();
+  i64 written = 0;
+  for (i64 read = 0; read < size;) {
+    const Type type = accessType(size - read, copy.attribute(5));
+    held.push_back(load(type, from, read));
+    read += type.bytes();
+    if (copy.attribute(6) && read < size) continue;
+    for (const ValueId value : held) store(value, to, std::exchange(written, written + typeOf(value).bytes()));
+    held.clear();
+  }
+  remove();
+}
+
+void Legalizer::lowerInlineFill(Instr& fill) {
+  const i64 size = immediate(fill.use(2));
+  if (size < 0 || size > kLongestInlineBlock) fail("{} bytes are too many to set in line", static_cast<u64>(size));
+  const Type widest = Type::integer(accessType(std::max<i64>(size, 1), fill.attribute(3)).bits());
+  const ValueId pattern = binary(Op::Mul, unary(Op::ZExt, widest, fill.input(1)), 0x0101010101010101);
+  for (i64 written = 0; written < size;) {
+    const Type type = accessType(size - written, fill.attribute(3));
+    store(reinterpret(pattern, type), placeOf(fill, 0), written);
+    written += type.bytes();
+  }
+  remove();
+}
+
+/// A `va_list` is a pointer to the next argument.
+void Legalizer::lowerVaArg(Instr& instr) {
+  const Type type = typeOf(instr.result());
+  const i64 slot = convention_->stackSlotBytes;
+  if (slot == 0) fail("variadic arguments are not supported");
+  const i64 aligned = std::clamp<i64>(std::bit_ceil(type.bytes()), slot, target().frame.alignment);
+  const MemoryPlace list = pointerPlace(instr.input(0));
+  const ValueId next = binary(Op::And, binary(Op::Add, load(pointer(), list, 0), aligned - 1), -aligned);
+  store(binary(Op::Add, next, alignUp<i64>(type.bytes(), slot)), list, 0);
+  replace(load(type, {next, accessWith(aligned, 0)}, 0));
+}
+
+/// An object that needs more alignment than the stack has gets a larger slot, and an address rounded up within it.
+/// So the stack pointer is never realigned, and no frame needs a third base register.
+void Legalizer::realignSlots() {
+  const u32 natural = target().frame.alignment;
+  if (std::ranges::all_of(function().slots, [&](const Slot& slot) { return slot.alignment <= natural; })) return;
+  const std::span<ValueId> rounded = function().arena.array<ValueId>(function().slots.size());
+  for (u32 i = 0, count = function().values.size(); i < count; ++i) {
+    const Value address = function()[ValueId(i)];
+    if (address.kind != Value::Kind::Slot) continue;
+    const Slot slot = function().slots[SlotId(address.base())];
+    if (slot.alignment <= natural) continue;
+    ValueId& start = rounded[address.base()];
+    if (!start) {
+      const u32 slack = slot.alignment - natural;
+      const SlotId larger = function().slots.add({Slot::Kind::Local, slot.size + slack, natural});
+      start = binary(Op::And, function().address(larger, address.type, static_cast<i32>(slack)), -i64{slot.alignment});
+    }
+    function().replace(ValueId(i), binary(Op::Add, start, address.offset()));
+  }
+}
+
+/// The outgoing arguments stay at the bottom of the stack, below the new object.
+void Legalizer::lowerDynamicAlloca(Instr& instr) {
+  prepare(instr);
+  moveTo(instr);
+  const FrameInfo& frame = target().frame;
+  const i64 outgoing = alignUp(function().frame.outgoingBytes, frame.alignment);
+  const ValueId top = binary(Op::Add, build(Op::ReadRegister, pointer(), {operand(frame.stackPointer)}), outgoing);
+  const ValueId object = binary(Op::And, binary(Op::Sub, top, instr.input(0)), -std::max<i64>(immediate(instr.use(1)), frame.alignment));
+  perform(Op::WriteRegister, {Operand::of(binary(Op::Add, object, -outgoing)), operand(frame.stackPointer)});
+  replace(object);
+}
+
+}  // namespace cg

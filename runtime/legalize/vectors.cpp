@@ -1,0 +1,126 @@
+// Turns operations on vectors that have no register into operations on their lanes.
+// Such a vector is always defined by `vector`, which lists the lanes.
+#include "legalize/legalizer.h"
+#include "support/error.h"
+
+namespace cg {
+
+ValueId Legalizer::lane(ValueId vector, u32 index) const {
+  if (!typeOf(vector).isVector()) return vector;
+  if (opOf(vector) != Op::Vector) fail("'{}' is not supported on {}", target().nameOf(opOf(vector)), typeOf(vector).name());
+  return function().resolve(definition(vector).input(index));
+}
+
+ValueId Legalizer::vectorOf(Type type, std::span<const ValueId> lanes) {
+  if (!type.isVector()) return lanes.front();
+  Instr* instr = function().create(Op::Vector, 1, lanes.size());
+  for (u32 i = 0; i < lanes.size(); ++i) instr->use(i) = Operand::of(lanes[i]);
+  function().define(*instr, 0, function().newValue(type));
+  return insert(instr).result();
+}
+
+void Legalizer::scalarizeLaneWise(Instr& instr) {
+  const Type type = instr.defCount == 1 ? typeOf(instr.result()) : Type();
+  if (!type.isVector() || !isGeneric(instr.op)) fail("'{}' is not supported on vectors", target().nameOf(instr.op));
+  const std::span<Operand> uses = function().arena.copy<Operand>(instr.uses());
+  Values lanes = newValues();
+  for (u32 i = 0; i < type.lanes(); ++i) {
+    for (u32 k = 0; k < uses.size(); ++k) {
+      if (uses[k].isValue()) uses[k] = Operand::of(lane(instr.input(k), i));
+    }
+    lanes.push_back(build(instr.op, type.element(), uses));
+  }
+  replace(vectorOf(type, lanes));
+}
+
+/// The same bits as another vector or a scalar. Each new lane gathers the pieces of the old lanes that it overlaps.
+ValueId Legalizer::regroup(ValueId source, Type type) {
+  const Type from = typeOf(source);
+  const u32 oldCount = std::max(from.lanes(), 1U);
+  const u32 newCount = std::max(type.lanes(), 1U);
+  const bool reversed = function().module->bigEndian;
+  const Type bitsType = Type::integer(type.bits());
+  Values lanes = newValues();
+  for (u32 i = 0; i < newCount; ++i) {
+    const i64 start = i64{i} * type.bits();
+    ValueId gathered = number(bitsType, 0);
+    for (i64 k = start / from.bits(); k * from.bits() < start + type.bits(); ++k) {
+      const i64 distance = k * from.bits() - start;
+      ValueId piece = unary(Op::Bitcast, Type::integer(from.bits()), lane(source, reversed ? oldCount - 1 - k : k));
+      piece = unary(Op::ZExt, bitsType, binary(Op::LShr, piece, std::max<i64>(-distance, 0)));
+      gathered = binary(Op::Or, gathered, binary(Op::Shl, piece, std::max<i64>(distance, 0)));
+    }
+    lanes.push_back(unary(Op::Bitcast, type.element(), gathered));
+  }
+  if (reversed) std::ranges::reverse(lanes);
+  return vectorOf(type, lanes);
+}
+
+/// Lanes that are not whole bytes are packed, so those go through one integer.
+void Legalizer::scalarizeMemory(Instr& instr) {
+  const bool loads = instr.op == Op::Load;
+  const Type type = typeOf(loads ? instr.result() : instr.input(0));
+  const MemoryPlace place = placeOf(instr, loads ? 0 : 1);
+  const bool isPacked = type.bits() % 8 != 0;
+  if (isPacked && type.totalBits() > Type::kMaxBits) fail("{} is too long for a vector of packed lanes", type.name());
+  const Type element = isPacked ? Type::integer(type.totalBits()) : type.element();
+  const u32 count = isPacked ? 1 : type.lanes();
+  if (!loads) {
+    const ValueId stored = isPacked ? regroup(instr.input(0), element) : instr.input(0);
+    for (u32 i = 0; i < count; ++i) store(lane(stored, i), place, i64{i} * element.bytes());
+    remove();
+    return;
+  }
+  Values lanes = newValues();
+  for (u32 i = 0; i < count; ++i) lanes.push_back(load(element, place, i64{i} * element.bytes()));
+  replace(isPacked ? regroup(lanes[0], type) : vectorOf(type, lanes));
+}
+
+/// Returns false for the instructions that break their operands into parts themselves.
+bool Legalizer::scalarize(Instr& instr) {
+  const Type type = instr.defCount > 0 ? typeOf(instr.result()) : Type();
+  const auto isLane = [&](ValueId index, u32 which) {
+    const Type indexType = typeOf(index);
+    return zeroExtend(which, indexType.bits()) == which ? compare(IntPredicate::Eq, index, number(indexType, which)) : number(kBool, 0);
+  };
+  Values lanes = newValues();
+  switch (instr.op) {
+    case Op::Call:
+    case Op::Return:
+    case Op::InlineAsm:
+    case Op::AsmGoto: return false;
+    case Op::Vector: return true;
+    case Op::Load:
+    case Op::Store: scalarizeMemory(instr); return true;
+    case Op::Bitcast: return replace(regroup(instr.input(0), type));
+    case Op::Extract: {
+      const u32 count = typeOf(instr.input(0)).lanes();
+      if (const ValueId index = instr.input(1); kindOf(index) == Value::Kind::Number) {
+        return replace(lane(instr.input(0), std::min<u64>(zeroExtend(bits(index), typeOf(index).bits()), count - 1)));
+      }
+      ValueId found = lane(instr.input(0), 0);
+      for (u32 i = 1; i < count; ++i) found = choose(isLane(instr.input(1), i), lane(instr.input(0), i), found);
+      return replace(found);
+    }
+    case Op::Insert:
+      for (u32 i = 0; i < type.lanes(); ++i) lanes.push_back(choose(isLane(instr.input(2), i), instr.input(1), lane(instr.input(0), i)));
+      return replace(vectorOf(type, lanes));
+    case Op::Shuffle:
+      for (u32 i = 0, count = typeOf(instr.input(0)).lanes(); i < type.lanes(); ++i) {
+        const u32 source = std::max(instr.attribute(2 + i), 0);
+        lanes.push_back(lane(instr.input(source / count), source % count));
+      }
+      return replace(vectorOf(type, lanes));
+    case Op::Reduce:
+    case Op::ReduceOrdered: {
+      const ValueId vector = instr.uses().back().value();
+      const bool hasStart = instr.op == Op::ReduceOrdered;
+      ValueId total = hasStart ? instr.input(1) : lane(vector, 0);
+      for (u32 i = hasStart ? 0 : 1; i < typeOf(vector).lanes(); ++i) total = binary(static_cast<Op>(instr.attribute(0)), total, lane(vector, i));
+      return replace(total);
+    }
+    default: scalarizeLaneWise(instr); return true;
+  }
+}
+
+}  // namespace cg

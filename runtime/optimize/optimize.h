@@ -1,0 +1,18 @@
+// The optional passes on generic operations.
+#pragma once
+
+#include "ir/function.h"
+
+namespace cg {
+
+/// Applies the combine rules once to each operation, and to what they build.
+void combine(Function& function);
+
+/// Turns a branch on `and` or `or` into two branches, and moves a return up to a call that can then be a tail call.
+/// Needs probabilities.
+void simplifyBranches(Function& function);
+
+/// Removes the repeated and loop-invariant work that addresses and legalisation leave. Needs frequencies.
+void numberValues(Function& function);
+
+}  // namespace cg

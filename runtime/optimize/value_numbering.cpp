@@ -1,0 +1,85 @@
+#include "optimize/optimize.h"
+#include "target/rewriter.h"
+
+namespace cg {
+namespace {
+
+class ValueNumbering final : public Rewriter {
+ public:
+  explicit ValueNumbering(Function& function)
+      : Rewriter(Stage::Legalize), tableBits_(std::bit_width(function.values.size() / 2 + 16)),
+        table_(function.arena.array<Instr*>(size_t{1} << tableBits_)) {
+    start(function);
+  }
+
+  void visit(Instr& instr) {
+    prepare(instr);
+    if (instr.defCount == 0 || instr.op == Op::Phi || (target().traits(instr.op) & ~kCommutative) != kPure) return;
+    // Comparisons are made again where they are used, so there is nothing to share.
+    if (typeOf(instr.result()) == kBool || isNeedlessExtension(instr)) return;
+    Block* place = coldestPlace(instr);
+    // One entry per bucket: a miss only costs an instruction, and the latest is the likeliest to dominate.
+    Instr*& earlier = table_[hashToBits(hash(instr), tableBits_)];
+    if (earlier && computesSame(*earlier, instr) && earlier->block->dominates(instr.block)) {
+      earlier->flags &= instr.flags;
+      for (u32 i = 0; i < instr.defCount; ++i) function().replace(instr.def(i).value(), earlier->def(i).value());
+      return discard(instr);
+    }
+    earlier = &instr;
+    if (place == instr.block) return;
+    erase(instr);
+    place->insert(place->last, &instr);
+  }
+
+ private:
+  /// The bits of a phi are known only now that it has its operands.
+  bool isNeedlessExtension(Instr& instr) {
+    if (instr.op != Op::And && instr.op != Op::SExtFrom) return false;
+    const ValueId input = instr.input(0);
+    if (opOf(input) != Op::Phi && opOf(input) != Op::Select) return false;
+    const bool needless = instr.op == Op::SExtFrom ? signBits(input) > typeOf(input).bits() - instr.attribute(1)
+                                                   : kindOf(instr.input(1)) == Value::Kind::Number && (knownZeros(input) | bits(instr.input(1))) == -1;
+    moveTo(instr);
+    return needless && replace(input);
+  }
+
+  Block* coldestPlace(const Instr& instr) const {
+    Block* place = instr.block;
+    for (const Loop* loop = place->loop; loop; loop = place->loop) {
+      Block* outside = loop->header->dominator;
+      const auto isAvailable = [&](const Operand& use) {
+        if (!use.isValue() || function()[use.value()].isConstant()) return true;
+        const Instr& source = definition(use.value());
+        return source.block->dominates(outside) && &source != outside->last;
+      };
+      if (outside->frequency * 2 > place->frequency || !std::ranges::all_of(instr.uses(), isAvailable)) break;
+      place = outside;
+    }
+    return place;
+  }
+
+  static u64 hash(const Instr& instr) {
+    u64 key = static_cast<u64>(instr.op);
+    for (const Operand& use : instr.uses()) key = key * 1000003 + use.payload;
+    return key;
+  }
+
+  bool computesSame(const Instr& a, const Instr& b) const {
+    const auto same = [](const Operand& x, const Operand& y) { return x.kind == y.kind && x.payload == y.payload; };
+    return a.op == b.op && typeOf(a.result()) == typeOf(b.result()) && std::ranges::equal(a.uses(), b.uses(), same);
+  }
+
+  u32 tableBits_;
+  std::span<Instr*> table_;
+};
+
+}  // namespace
+
+void numberValues(Function& function) {
+  ValueNumbering numbering(function);
+  for (Block* block : function.blocks) {
+    for (Instr& instr : *block) numbering.visit(instr);
+  }
+}
+
+}  // namespace cg

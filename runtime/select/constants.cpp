@@ -1,0 +1,98 @@
+#include "select/select.h"
+#include "support/error.h"
+#include "target/rewriter.h"
+
+namespace cg {
+namespace {
+
+/// A constant is shared with later blocks only this far, so that it does not join the live set of a whole function.
+constexpr u32 kFarthestSharing = 24;
+
+class ConstantPlacer final : public Rewriter {
+ public:
+  explicit ConstantPlacer(Function& function) : Rewriter(Stage::Select), states_(function.arena.array<State>(function.values.size())) { start(function); }
+
+  void visit(Instr& instr) {
+    for (const Operand& def : instr.defs()) giveClass(def.value());
+    for (Operand& use : instr.uses()) {
+      if (!use.isValue()) continue;
+      ValueId value = use.value();
+      for (; function()[value].replacement; value = function()[value].replacement) {
+        if (const ClassId id = function()[value].registerClass; id != kNoClass) constrain(function()[value].replacement, id);
+      }
+      if (function()[value].isConstant() && kindOf(value) != Value::Kind::Undefined) {
+        value = instr.op == Op::Phi ? pattern(value, instr).result() : place(value, instr);
+      }
+      use.payload = value.index;
+    }
+  }
+
+ private:
+  struct State {
+    Instr* pattern = nullptr;  ///< The selected instruction, in no block.
+    Instr* latest = nullptr;
+  };
+
+  void giveClass(ValueId value) {
+    if (function()[value].registerClass != kNoClass) return;
+    const ClassId id = subtarget().classOf(typeOf(value));
+    if (id == kNoClass) fail("{} has no register for a value of type {}", target().name, typeOf(value).name());
+    function()[value].registerClass = id;
+  }
+
+  Instr& pattern(ValueId constant, Instr& user) {
+    State& state = states_[constant.index];
+    if (state.pattern) return *state.pattern;
+    giveClass(constant);
+    const ClassId id = function()[constant].registerClass;
+    moveTo(user);
+    if (kindOf(constant) == Value::Kind::Slot) {
+      build(Op::SlotAddress, typeOf(constant), {operand(referenceTo(constant))});
+    } else {
+      // A boolean that shares the registers of an integer is that integer's 0 or 1.
+      const Type integer = subtarget().widened(1);
+      const bool isInteger = typeOf(constant) == kBool && subtarget().classOf(kBool) == subtarget().classOf(integer);
+      const ValueId input = isInteger ? number(integer, bits(constant) & 1) : constant;
+      if (!apply(target().select, definition(build(Op::Constant, typeOf(input), {Operand::of(input)})))) {
+        fail("{} cannot make a constant of type {}", target().name, typeOf(input).name());
+      }
+    }
+    state.pattern = user.previous;
+    erase(*state.pattern);
+    constrain(state.pattern->result(), id);
+    return *state.pattern;
+  }
+
+  ValueId place(ValueId constant, Instr& user) {
+    State& state = states_[constant.index];
+    // The address of the outgoing arguments moves with the stack pointer.
+    const bool moves = kindOf(constant) == Value::Kind::Slot && function().slots[SlotId(function()[constant].base())].kind == Slot::Kind::Outgoing;
+    const bool shares = !moves && subtarget().optimize;
+    Block* block = user.block;
+    while (shares && block->loop && block->loop->header->dominator->frequency * 2 < block->frequency) block = block->loop->header->dominator;
+    if (const Instr* latest = state.latest; shares && latest && latest->block->dominates(block) && block->index - latest->block->index <= kFarthestSharing) {
+      return latest->result();
+    }
+
+    const Instr& original = pattern(constant, user);
+    state.latest = function().clone(original);
+    const ValueId value = function().newValue(typeOf(original.result()));
+    function()[value].registerClass = function()[original.result()].registerClass;
+    function().define(*state.latest, 0, value);
+    block->insert(block == user.block ? &user : block->last, state.latest);
+    return value;
+  }
+
+  std::span<State> states_;
+};
+
+}  // namespace
+
+void placeConstants(Function& function) {
+  ConstantPlacer placer(function);
+  for (Block* block : function.blocks) {
+    for (Instr& instr : *block) placer.visit(instr);
+  }
+}
+
+}  // namespace cg

@@ -1,0 +1,88 @@
+// Selection goes backwards, so each operation is reached after all of its users have chosen whether to fold it.
+// If they all have, it has no uses left and is dropped.
+#include "select/select.h"
+
+#include "ir/dead_code.h"
+#include "support/error.h"
+#include "target/rewriter.h"
+
+namespace cg {
+namespace {
+
+bool outlastsSelection(Op op) {
+  switch (op) {
+    case Op::Entry:
+    case Op::Phi:
+    case Op::Jump:
+    case Op::Unreachable:
+    case Op::InlineAsm:
+    case Op::AsmGoto:
+    case Op::ReadRegister:
+    case Op::WriteRegister: return true;
+    default: return false;
+  }
+}
+
+class Selector final : public Rewriter {
+ public:
+  explicit Selector(Function& function) : Rewriter(Stage::Select) { start(function); }
+
+  void visit(Block& block) {
+    // A rule may build generic operations too, so the walk goes on from the last thing that it built.
+    Instr* done = nullptr;
+    while (Instr* instr = done ? done->previous : block.last) {
+      const Traits traits = target().traits(instr->op);
+      if ((traits & kMachine) || outlastsSelection(instr->op)) {
+        done = instr;
+      } else if (!hasEffects(*instr, traits) && std::ranges::all_of(instr->defs(), [&](const Operand& def) { return function()[def.value()].uses == 0; })) {
+        discard(*instr);
+      } else {
+        prepare(*instr);
+        if (!apply(target().select, *instr)) reject(*instr);
+        if (traits & (kCall | kTerminator)) keepOperandList(*instr, done ? *done->previous : *block.last);
+      }
+    }
+  }
+
+ private:
+  /// Rules do not see the registers of a call or a return, or the entries of a table. The last instruction that the
+  /// rule selected takes them over, after its own operands.
+  void keepOperandList(const Instr& original, Instr& selected) {
+    const std::string_view signature = genericInfo(original.op).signature;
+    if (!signature.ends_with('*')) return;
+    const std::span<const Operand> list = original.uses().subspan(signature.size() - signature.find(':') - 2);
+    Instr* whole = function().create(selected.op, selected.defCount + original.defCount, selected.useCount + list.size());
+    whole->predicate = selected.predicate;
+    std::ranges::copy(original.defs(), std::ranges::copy(selected.defs(), whole->defs().begin()).out);
+    std::ranges::copy(list, std::ranges::copy(selected.uses(), whole->uses().begin()).out);
+    for (const Operand& def : whole->defs()) {
+      function()[def.value()].definition = whole;
+      function()[def.value()].op = whole->op;
+    }
+    if (original.op == Op::TailCall) {
+      for (Operand& use : whole->uses().first(selected.useCount)) {
+        if (use.isValue()) use.reg = original.use(0).reg;
+      }
+    }
+    moveTo(selected);
+    insert(whole);
+    remove();
+  }
+
+  [[noreturn]] void reject(const Instr& instr) const {
+    std::string types;
+    for (const Operand& operand : instr.operands()) {
+      if (operand.isValue()) types += (types.empty() ? " on " : ", ") + typeOf(operand.value()).name();
+    }
+    fail("'{}'{} is not supported for {}", target().nameOf(instr.op), types, target().name);
+  }
+};
+
+}  // namespace
+
+void selectInstructions(Function& function) {
+  Selector selector(function);
+  for (size_t i = function.blocks.size(); i-- > 0;) selector.visit(*function.blocks[i]);
+}
+
+}  // namespace cg
