@@ -36,8 +36,7 @@ class OperandSource {
     }
     if (type.kind == OperandType::Kind::Enumeration) return Operand::small(below(type.spellings.size()));
     const i64 value = immediate(type);
-    // An assembler may leave a branch to a label to the linker, so what can be relocated is given as a number.
-    if (!type.relative || !type.relocations.empty()) return function.immediateOperand(value);
+    if (!type.relative) return function.immediateOperand(value);
     Reference reference = Reference::to(here);
     reference.addend = value + type.bias;
     return function.referenceOperand(reference);
@@ -176,8 +175,10 @@ std::string assemble(std::vector<Sample>& samples, const std::string& flags) {
       source += fmt::format(".org {}\n{}\n", i * kSlotBytes, samples[i].rejection.empty() ? samples[i].text : "");
     }
     scratch.write("all.s", source);
+    // The assembler leaves some branches to the linker even when their labels are in the same section.
     const auto result = scratch.run("llvm-mc-22 -no-warn -filetype=obj " + flags +
-                                    " all.s -o all.o && llvm-objcopy-22 -O binary -j .text all.o code");
+                                    " all.s -o all.o && ld.lld-22 -e 0 --image-base=0x10000000 all.o -o all &&"
+                                    " llvm-objcopy-22 -O binary -j .text all code");
     if (result.succeeded) return scratch.read("code");
     std::istringstream lines(result.output);
     for (std::string line; std::getline(lines, line);) {

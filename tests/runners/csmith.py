@@ -7,7 +7,7 @@ Seeds are tried in order until there are enough programs; one that gcc's build d
 import itertools
 import threading
 
-from toolchain import CLANG, FULL, GCC, QEMU, Failure, argument_parser, check_all, verify_flags, run
+from toolchain import BOUNDED, CLANG, FULL, GCC, QEMU, Failure, argument_parser, check_all, verify_flags, run
 
 HEADERS = "-I/usr/include/csmith"
 # clang and gcc do not agree on what a union's other members hold, or on how wide an access to a packed field is.
@@ -34,7 +34,7 @@ def check_seed(compiler, seed, source, expected, folder):
         front_end_flags = [*front_end_level.split(), "-fPIC" if pic else "-fno-pic", "-w", HEADERS]
         run(*CLANG, *front_end_flags, "-c", "-emit-llvm", source, "-o", bitcode)
         flags = [level, f"-relocation-model={'pic' if pic else 'static'}", *verify_flags(compiler)]
-        run(compiler, *flags, "-filetype=obj", bitcode, "-o", ours)
+        run(*BOUNDED, compiler, *flags, "-filetype=obj", bitcode, "-o", ours)
         run(GCC, ours, "-pie" if pic else "-no-pie", "-o", program)
         actual = run(*QEMU, program, timeout=30 * REFERENCE_LIMIT_S, cwd=folder)
         if actual != expected:

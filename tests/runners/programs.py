@@ -12,7 +12,7 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from toolchain import CLANG, GCC, QEMU, TESTS, TRIPLE, Failure, argument_parser, check_all, is_llc, run
+from toolchain import BOUNDED, CLANG, GCC, QEMU, TESTS, TRIPLE, Failure, argument_parser, check_all, is_llc, run
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def build_objects(compiler, source, variant, folder):
 
     def translate(module, name, *extra):
         kind = "obj" if name.endswith(".o") else "asm"
-        run(compiler, *flags, f"-filetype={kind}", *extra, module, "-o", folder / name)
+        run(*BOUNDED, compiler, *flags, f"-filetype={kind}", *extra, module, "-o", folder / name)
         return folder / name
 
     bitcode, text = write_ir(source, variant, folder)

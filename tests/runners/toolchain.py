@@ -17,6 +17,8 @@ CLANG = ["clang-22", f"--target={TRIPLE}", "-marm", "-mfpu=vfpv3-d16"]
 GCC = "arm-linux-gnueabihf-gcc"
 # This processor faults on NEON and on division, which the flags above do not allow.
 QEMU = ["qemu-arm", "-cpu", "cortex-a8,neon=off", "-L", "/usr/arm-linux-gnueabihf"]
+# Goes before a compiler, so that one which loops fails its test and does not take the machine's memory.
+BOUNDED = ["prlimit", f"--as={4 << 30}"]
 
 
 class Failure(Exception):
