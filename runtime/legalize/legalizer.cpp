@@ -109,6 +109,7 @@ void Legalizer::lower(Instr& instr) {
 void Legalizer::splitPhis(Block& block) {
   Instr* body = nullptr;
   for (Instr& phi : block.phis()) {
+    if (phi.op != Op::Phi) break;  // The wrappers go after the phis.
     const Type type = typeOf(phi.result());
     if (subtarget().isLegal(type)) continue;
     Scratch<Type> types(function().arena);
