@@ -9,7 +9,7 @@ function(add_test_program name folder)
   target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_options(${name} PRIVATE -O0)
   target_link_libraries(${name} PRIVATE cg_command cg_targets cg_driver GTest::gtest_main)
-  gtest_discover_tests(${name} TEST_PREFIX ${folder}/ DISCOVERY_MODE PRE_TEST)
+  gtest_discover_tests(${name} TEST_PREFIX ${folder}/ DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 endfunction()
 
 add_test_program(unit_tests unit)
