@@ -14,8 +14,12 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::pair<const char*, std::string (*)(const Model&)> kOutputs[] = {
-    {"tables.h", writeHeader},         {"register_info.cpp", writeRegisterInfo}, {"instruction_info.cpp", writeInstructionInfo},
-    {"encoder.cpp", writeEncoder},     {"legalizer.cpp", writeLegalizer},        {"matcher.cpp", writeMatcher},
+    {"tables.h", writeHeader},
+    {"register_info.cpp", writeRegisterInfo},
+    {"instruction_info.cpp", writeInstructionInfo},
+    {"encoder.cpp", writeEncoder},
+    {"legalizer.cpp", writeLegalizer},
+    {"matcher.cpp", writeMatcher},
     {"expansion.cpp", writeExpansion},
 };
 
@@ -34,7 +38,9 @@ void writeIfChanged(const fs::path& path, const std::string& text) {
 
 /// The files that were read, as a rule for make or ninja.
 std::string dependencies(const fs::path& folder, const Diagnostics& diagnostics) {
-  const auto escape = [](const fs::path& path) { return CLI::detail::find_and_replace(fs::absolute(path).string(), " ", "\\ "); };
+  const auto escape = [](const fs::path& path) {
+    return CLI::detail::find_and_replace(fs::absolute(path).string(), " ", "\\ ");
+  };
   std::string text = escape(folder / kOutputs[0].first) + ":";
   for (const SourceFile& file : diagnostics.files) text += " " + escape(file.path);
   return text + "\n";

@@ -13,7 +13,7 @@ struct Builtin {
   /// "result:parameters", a letter each: i integer, t type, v value, a address, r register, s successor, n nothing.
   /// One with no parameters is written without parentheses.
   std::string_view signature;
-  std::string_view code;  ///< C++, with {} for each argument.
+  std::string_view code;                            ///< C++, with {} for each argument.
   i64 (*evaluate)(const i64* arguments) = nullptr;  ///< Set if it is pure.
 };
 

@@ -9,7 +9,8 @@ namespace {
 
 Sort::Kind builtinSort(char letter) {
   static const std::map<char, Sort::Kind> kSorts = {{'i', Sort::Int},     {'t', Sort::TypeName}, {'v', Sort::Value},
-                                                    {'a', Sort::Address}, {'r', Sort::Register}, {'s', Sort::Successor}, {'n', Sort::Nothing}};
+                                                    {'a', Sort::Address}, {'r', Sort::Register}, {'s', Sort::Successor},
+                                                    {'n', Sort::Nothing}};
   return kSorts.at(letter);
 }
 
@@ -22,7 +23,8 @@ bool unify(const Expr& meaning, const Expr& expr, const Form& form, FormMatch& m
     match.fields[field - form.fields.begin()] = &expr;
     return accepts(expr, *field->type);
   }
-  if (meaning.kind != expr.kind || meaning.text != expr.text || meaning.children.size() != expr.children.size()) return false;
+  if (meaning.kind != expr.kind || meaning.text != expr.text || meaning.children.size() != expr.children.size())
+    return false;
   for (size_t i = 0; i < expr.children.size(); ++i) {
     if (!unify(meaning.children[i], expr.children[i], form, match, accepts)) return false;
   }
@@ -32,7 +34,9 @@ bool unify(const Expr& meaning, const Expr& expr, const Form& form, FormMatch& m
 }  // namespace
 
 void expectArguments(const Expr& call, size_t count) {
-  if (call.children.size() != count) mistake(call.where, "'{}' takes {} argument{} here, not {}", call.text, count, count == 1 ? "" : "s", call.children.size());
+  if (call.children.size() != count)
+    mistake(call.where, "'{}' takes {} argument{} here, not {}", call.text, count, count == 1 ? "" : "s",
+            call.children.size());
 }
 
 std::optional<FormMatch> matchForm(const OperandType& type, const Expr& expr,
@@ -66,19 +70,22 @@ Term Scope::callBuiltin(const Expr& expr, const Builtin& builtin) {
   expectArguments(expr, parameters.size());
   Term term = callTerm(Term::Kind::Builtin, {builtinSort(builtin.signature[0])}, expr);
   term.builtin = &builtin;
-  for (size_t i = 0; i < parameters.size(); ++i) term.children.push_back(argument(expr.children[i], builtinSort(parameters[i])));
+  for (size_t i = 0; i < parameters.size(); ++i)
+    term.children.push_back(argument(expr.children[i], builtinSort(parameters[i])));
   return term;
 }
 
 Term Scope::callHelper(const Expr& expr, const Helper& helper) {
   if (helper.effects.needsFunction) needFunction(expr);
   if (helper.effects.buildsValues) needValues(expr);
-  if ((helper.effects.traits & kMachine) && !allowsInstructions) mistake(expr.where, "'{}' uses machine instructions, which only selection may", expr.text);
+  if ((helper.effects.traits & kMachine) && !allowsInstructions)
+    mistake(expr.where, "'{}' uses machine instructions, which only selection may", expr.text);
   effects.add(helper.effects);
   expectArguments(expr, helper.parameters.size());
   Term term = callTerm(Term::Kind::Helper, helper.body.sort, expr);
   term.helper = &helper;
-  for (size_t i = 0; i < expr.children.size(); ++i) term.children.push_back(argument(expr.children[i], helper.parameters[i].second.kind));
+  for (size_t i = 0; i < expr.children.size(); ++i)
+    term.children.push_back(argument(expr.children[i], helper.parameters[i].second.kind));
   return term;
 }
 
@@ -93,7 +100,8 @@ Term Scope::callLibrary(const Expr& expr) {
   }
   for (const Expr& child : expr.children) {
     const bool mayNameConvention = &child == &expr.children.front() && child.kind == Expr::Kind::Name;
-    if (const auto convention = mayNameConvention ? checker_.find<const Convention*>(child.text, child.where) : std::nullopt) {
+    if (const auto convention =
+            mayNameConvention ? checker_.find<const Convention*>(child.text, child.where) : std::nullopt) {
       term.number = (*convention)->uses[0].numbers[0];
     } else {
       term.children.push_back(term.children.empty() ? value(child) : expect(child, Sort::Value));
@@ -109,7 +117,8 @@ Term Scope::callAllocatedOperation(const Expr& expr, const Operation& operation)
   expectArguments(expr, letters.size());
   Term term = callTerm(Term::Kind::Operation, {}, expr);
   term.operation = &operation;
-  for (size_t i = 0; i < letters.size(); ++i) term.children.push_back(argument(expr.children[i], allocatedSort(letters[i])));
+  for (size_t i = 0; i < letters.size(); ++i)
+    term.children.push_back(argument(expr.children[i], allocatedSort(letters[i])));
   return term;
 }
 
@@ -118,7 +127,8 @@ Term Scope::callOperation(const Expr& expr, const Operation& operation) {
   if (stage_ == Stage::Allocated) return callAllocatedOperation(expr, operation);
   needValues(expr);
   const std::string& letters = operation.operands;
-  if ((operation.results + letters).find_first_of("*R") != std::string::npos) mistake(expr.where, "a rule cannot build '{}' here", expr.text);
+  if ((operation.results + letters).find_first_of("*R") != std::string::npos)
+    mistake(expr.where, "a rule cannot build '{}' here", expr.text);
   expectArguments(expr, letters.size());
   effects.traits |= operation.name == "goto" ? kJumps | kEffect : operation.traits & (kReads | kWrites | kEffect);
 
@@ -131,8 +141,11 @@ Term Scope::callOperation(const Expr& expr, const Operation& operation) {
   }
   for (size_t i = 0; i < letters.size(); ++i) {
     const char letter = letters[i];
-    const Term& child = term.children.emplace_back(letter == '#' ? integer(expr.children[i]) : value(expr.children[i], types.contains(letter) ? types[letter] : Type()));
-    if (child.sort.kind != Sort::Int && letter != 'P' && letter != '@' && !types[letter]) types[letter] = child.sort.type;
+    const Term& child = term.children.emplace_back(
+        letter == '#' ? integer(expr.children[i])
+                      : value(expr.children[i], types.contains(letter) ? types[letter] : Type()));
+    if (child.sort.kind != Sort::Int && letter != 'P' && letter != '@' && !types[letter])
+      types[letter] = child.sort.type;
   }
   for (const char letter : {'T', 'U'}) {
     if (types.contains(letter) || (operation.results + letters).find(letter) == std::string::npos) continue;
@@ -142,25 +155,30 @@ Term Scope::callOperation(const Expr& expr, const Operation& operation) {
   if (operation.results.empty()) return term;
   const Type main = types['T'];
   const char result = operation.results[0];
-  term.sort = {operation.results.size() == 2 ? Sort::TwoValues : Sort::Value, result == 'H' && main ? Type::integer(main.bits() / 2) : types[result]};
+  term.sort = {operation.results.size() == 2 ? Sort::TwoValues : Sort::Value,
+               result == 'H' && main ? Type::integer(main.bits() / 2) : types[result]};
   return term;
 }
 
 Term Scope::formArgument(const Expr& expr, const OperandType& type) {
-  const auto isOperation = [&](const Expr& part) { return part.kind == Expr::Kind::Call && checker_.find<const Operation*>(part.text, part.where); };
+  const auto isOperation = [&](const Expr& part) {
+    return part.kind == Expr::Kind::Call && checker_.find<const Operation*>(part.text, part.where);
+  };
   if (!isOperation(expr)) {
     if (Term whole = check(expr); whole.sort.operand == &type) return whole;
   }
   const std::optional<FormMatch> match = matchForm(type, expr, [&](const Expr& leaf, const OperandType& field) {
     if (isOperation(leaf)) return false;
     const Sort::Kind kind = check(leaf).sort.kind;
-    if (field.kind == OperandType::Kind::Register) return kind == Sort::Register || (kind == Sort::Address && &leaf == &expr);
+    if (field.kind == OperandType::Kind::Register)
+      return kind == Sort::Register || (kind == Sort::Address && &leaf == &expr);
     return kind == Sort::Int || (kind == Sort::Address && field.symbolic);
   });
   if (!match) mistake(expr.where, "no form of '{}' means this", type.name);
   Term term{Term::Kind::Form, {Sort::Compound, {}, &type}, expr.where, {}, static_cast<i64>(match->form)};
   term.operand = &type;
-  for (const Expr* field : match->fields) term.children.push_back(field ? check(*field) : Term{Term::Kind::Number, {Sort::Int}});
+  for (const Expr* field : match->fields)
+    term.children.push_back(field ? check(*field) : Term{Term::Kind::Number, {Sort::Int}});
   return term;
 }
 
@@ -170,7 +188,8 @@ Term Scope::operandArgument(const Expr& expr, const OperandType& type) {
   Term term = check(expr);
   const Sort::Kind kind = term.sort.kind;
   if (type.kind == Kind::Immediate || type.kind == Kind::Enumeration) {
-    if (term.kind == Term::Kind::Number && !type.decoded && (term.number < type.minimum || term.number > type.maximum)) {
+    if (term.kind == Term::Kind::Number && !type.decoded &&
+        (term.number < type.minimum || term.number > type.maximum)) {
       mistake(expr.where, "{} does not fit '{}'", term.number, type.name);
     }
     return type.symbolic && (kind == Sort::Address || kind == Sort::Successor) ? term : integer(expr);
@@ -188,7 +207,8 @@ Term Scope::operandArgument(const Expr& expr, const OperandType& type) {
 }
 
 Term Scope::callInstruction(const Expr& expr, const Instruction& instruction) {
-  if (!allowsInstructions || stage_ == Stage::Meaning) mistake(expr.where, "'{}' is a machine instruction; only generic operations can be used here", expr.text);
+  if (!allowsInstructions || stage_ == Stage::Meaning)
+    mistake(expr.where, "'{}' is a machine instruction; only generic operations can be used here", expr.text);
   if (stage_ != Stage::Allocated) needValues(expr);
   effects.traits |= kMachine;
   std::vector<const Parameter*> given;
@@ -199,8 +219,13 @@ Term Scope::callInstruction(const Expr& expr, const Instruction& instruction) {
   }
   expectArguments(expr, given.size());
   // A class holds several types, so the type of a result is left open. A result named `_x` is only a temporary.
-  const size_t count = std::ranges::count_if(instruction.parameters, [](const Parameter& p) { return p.isResult() && !p.name.starts_with('_'); });
-  Term term = callTerm(Term::Kind::Instruction, {results.empty() || count == 0 ? Sort::Nothing : count == 1 ? Sort::Value : Sort::TwoValues}, expr);
+  const size_t count = std::ranges::count_if(
+      instruction.parameters, [](const Parameter& p) { return p.isResult() && !p.name.starts_with('_'); });
+  Term term = callTerm(Term::Kind::Instruction,
+                       {results.empty() || count == 0 ? Sort::Nothing
+                        : count == 1                  ? Sort::Value
+                                                      : Sort::TwoValues},
+                       expr);
   term.instruction = &instruction;
   for (size_t i = 0; i < given.size(); ++i) term.children.push_back(operandArgument(expr.children[i], *given[i]->type));
   return term;
@@ -208,18 +233,27 @@ Term Scope::callInstruction(const Expr& expr, const Instruction& instruction) {
 
 Term Scope::call(const Expr& expr) {
   const std::string& callee = expr.text;
-  if (const auto operation = checker_.find<const Operation*>(callee, expr.where)) return callOperation(expr, **operation);
-  if (!expr.suffix.empty() && checker_.lookUp(callee, expr.where)) mistake(expr.where, "only an operation takes a type after a dot");
-  if (const auto instruction = checker_.find<const Instruction*>(callee, expr.where)) return callInstruction(expr, **instruction);
+  if (const auto operation = checker_.find<const Operation*>(callee, expr.where))
+    return callOperation(expr, **operation);
+  if (!expr.suffix.empty() && checker_.lookUp(callee, expr.where))
+    mistake(expr.where, "only an operation takes a type after a dot");
+  if (const auto instruction = checker_.find<const Instruction*>(callee, expr.where))
+    return callInstruction(expr, **instruction);
 
   const Builtin* builtin = findBuiltin(callee);
   const auto helper = checker_.find<const Helper*>(callee, expr.where);
-  const bool namesType = parseType(callee) || (variable(callee) && variable(callee)->kind == Sort::TypeName) || (builtin && builtin->signature == "t:");
+  const bool namesType = parseType(callee) || (variable(callee) && variable(callee)->kind == Sort::TypeName) ||
+                         (builtin && builtin->signature == "t:");
   if (namesType) {
     needValues(expr);
     expectArguments(expr, 1);
     const Term type = typeName(callee, expr.where);
-    return {Term::Kind::Constant, {Sort::Value, type.sort.type}, expr.where, {}, 0, {type, argument(expr.children[0], Sort::Address)}};
+    return {Term::Kind::Constant,
+            {Sort::Value, type.sort.type},
+            expr.where,
+            {},
+            0,
+            {type, argument(expr.children[0], Sort::Address)}};
   }
   if (builtin) return callBuiltin(expr, *builtin);
   if (helper) return callHelper(expr, **helper);
@@ -229,13 +263,16 @@ Term Scope::call(const Expr& expr) {
   const auto modifier = checker_.find<NamedModifier>(callee, expr.where);
   const auto operand = checker_.find<const OperandType*>(callee, expr.where);
   const bool isImmediate = operand && (*operand)->kind == OperandType::Kind::Immediate;
-  if (!matcher && !modifier && !isImmediate && callee != "refuse") checker_.unknown(callee, expr.where, "an operation, an instruction or a function");
+  if (!matcher && !modifier && !isImmediate && callee != "refuse")
+    checker_.unknown(callee, expr.where, "an operation, an instruction or a function");
   expectArguments(expr, 1);
   if (isImmediate) {
     term = {Term::Kind::Fits, {Sort::Int}, expr.where, callee, 0, {integer(expr.children[0])}};
     term.operand = *operand;
   } else if (modifier) {
-    term = {Term::Kind::Modified, {Sort::Address}, expr.where, callee, modifier->index, {expect(expr.children[0], Sort::Address)}};
+    term = {Term::Kind::Modified, {Sort::Address},
+            expr.where,           callee,
+            modifier->index,      {expect(expr.children[0], Sort::Address)}};
   } else if (matcher) {
     needValues(expr);
     if (!allowsInstructions) mistake(expr.where, "only selection may use a matcher");

@@ -36,7 +36,8 @@ std::optional<OperandType> plainImmediate(const std::string& name) {
   const auto [prefix, bits] = splitNumber(name);
   if ((prefix != "u" && prefix != "simm") || bits < 1 || bits > (prefix == "u" ? 63 : 64)) return std::nullopt;
   const i64 maximum = static_cast<i64>(lowMask(prefix == "u" ? bits : bits - 1));
-  return OperandType{.name = name, .bits = static_cast<u32>(bits), .minimum = prefix == "u" ? 0 : ~maximum, .maximum = maximum};
+  return OperandType{
+      .name = name, .bits = static_cast<u32>(bits), .minimum = prefix == "u" ? 0 : ~maximum, .maximum = maximum};
 }
 
 }  // namespace
@@ -101,7 +102,8 @@ void Checker::unknown(const std::string& name, Location where, std::string_view 
   };
   for (const auto& entry : names_) consider(entry.first);
   for (const Builtin& builtin : builtins()) consider(builtin.name);
-  mistake(where, "unknown name '{}'; expected {}{}", name, expected, nearest.empty() ? "" : fmt::format(" (did you mean '{}'?)", nearest));
+  mistake(where, "unknown name '{}'; expected {}{}", name, expected,
+          nearest.empty() ? "" : fmt::format(" (did you mean '{}'?)", nearest));
 }
 
 i64 Checker::number(const Expr& expr) { return evaluate(Scope(*this, Stage::Pure).integer(expr)); }

@@ -7,11 +7,21 @@
 
 namespace cg::gen {
 
-struct NamedNumber { i64 value; };
-struct NamedRegister { u32 index; };
-struct NamedFeature { u32 index; };
-struct NamedModifier { u32 index; };
-struct NamedState { Type type; };
+struct NamedNumber {
+  i64 value;
+};
+struct NamedRegister {
+  u32 index;
+};
+struct NamedFeature {
+  u32 index;
+};
+struct NamedModifier {
+  u32 index;
+};
+struct NamedState {
+  Type type;
+};
 /// A helper is checked when it is first used, so that declarations can come in any order.
 struct PendingHelper {
   const Declaration* declaration;

@@ -59,11 +59,14 @@ const Clause& Clauses::require(std::string_view key) const {
   return *found;
 }
 
-std::vector<Expr> Clauses::list(std::string_view key) const { return find(key) ? find(key)->items : std::vector<Expr>(); }
+std::vector<Expr> Clauses::list(std::string_view key) const {
+  return find(key) ? find(key)->items : std::vector<Expr>();
+}
 
 bool Clauses::flag(std::string_view key) const {
   const Clause* found = find(key);
-  if (found && !found->items.empty()) mistake(found->items[0].where, "unexpected '{}' after '{}'", found->items[0].text, key);
+  if (found && !found->items.empty())
+    mistake(found->items[0].where, "unexpected '{}' after '{}'", found->items[0].text, key);
   return found != nullptr;
 }
 

@@ -53,7 +53,8 @@ i64 evaluate(const Term& term, const Variables& variables) {
 
   switch (term.kind) {
     case Kind::Number: return term.number;
-    case Kind::Unary: return term.text == "-" ? applyBinary("-", 0, parts[0]) : term.text == "~" ? ~parts[0] : !parts[0];
+    case Kind::Unary:
+      return term.text == "-" ? applyBinary("-", 0, parts[0]) : term.text == "~" ? ~parts[0] : !parts[0];
     case Kind::Binary: return applyBinary(term.text, parts[0], parts[1]);
     case Kind::Conditional: return parts[0] ? parts[1] : parts[2];
     case Kind::Slice: return arithmetic::slice(parts[0], parts[1], parts[2]);

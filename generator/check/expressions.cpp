@@ -13,7 +13,8 @@ i64 parseNumber(const Expr& expr) {
   const int base = digits.starts_with("0x") ? 16 : digits.starts_with("0b") ? 2 : 10;
   if (base != 10) digits.remove_prefix(2);
   u64 value = 0;
-  if (std::from_chars(digits.begin(), digits.end(), value, base).ec != std::errc()) mistake(expr.where, "{} does not fit in 64 bits", expr.text);
+  if (std::from_chars(digits.begin(), digits.end(), value, base).ec != std::errc())
+    mistake(expr.where, "{} does not fit in 64 bits", expr.text);
   return static_cast<i64>(value);
 }
 
@@ -36,8 +37,10 @@ std::string describe(const Sort& sort) {
 
 Sort sortOf(const OperandType& type, Stage stage) {
   using Kind = OperandType::Kind;
-  if (type.kind == Kind::Register) return stage == Stage::Allocated ? Sort{Sort::Register} : Sort{Sort::Value, type.type};
-  if (type.kind == Kind::Compound) return stage == Stage::Meaning ? Sort{Sort::Value, type.type} : Sort{Sort::Compound, {}, &type};
+  if (type.kind == Kind::Register)
+    return stage == Stage::Allocated ? Sort{Sort::Register} : Sort{Sort::Value, type.type};
+  if (type.kind == Kind::Compound)
+    return stage == Stage::Meaning ? Sort{Sort::Value, type.type} : Sort{Sort::Compound, {}, &type};
   return {type.symbolic ? Sort::Address : Sort::Int};
 }
 
@@ -62,7 +65,8 @@ void Scope::needFunction(const Expr& expr) {
 
 void Scope::needValues(const Expr& expr) {
   needFunction(expr);
-  if (stage_ == Stage::Allocated) mistake(expr.where, "'{}' works on values, and there are none after allocation", expr.text);
+  if (stage_ == Stage::Allocated)
+    mistake(expr.where, "'{}' works on values, and there are none after allocation", expr.text);
   effects.buildsValues = true;
 }
 
@@ -82,16 +86,21 @@ Term Scope::value(const Expr& expr, Type type) {
   return term;
 }
 
-Term Scope::typeName(const std::string& text, Location where) { return expect({.where = where, .text = text}, Sort::TypeName); }
+Term Scope::typeName(const std::string& text, Location where) {
+  return expect({.where = where, .text = text}, Sort::TypeName);
+}
 
 Term Scope::name(const Expr& expr) {
   using Kind = Term::Kind;
-  const auto term = [&](Kind kind, Sort sort, i64 number = 0) { return Term{kind, sort, expr.where, expr.text, number}; };
+  const auto term = [&](Kind kind, Sort sort, i64 number = 0) {
+    return Term{kind, sort, expr.where, expr.text, number};
+  };
   if (const Sort* sort = variable(expr.text)) return term(Kind::Variable, *sort);
   if (const std::optional<Type> type = parseType(expr.text)) return term(Kind::TypeName, {Sort::TypeName, *type});
   if (const Builtin* builtin = findBuiltin(expr.text)) return callBuiltin(expr, *builtin);
   if (const auto helper = checker_.find<const Helper*>(expr.text, expr.where)) return callHelper(expr, **helper);
-  if (const auto number = checker_.find<NamedNumber>(expr.text, expr.where)) return term(Kind::Number, {Sort::Int}, number->value);
+  if (const auto number = checker_.find<NamedNumber>(expr.text, expr.where))
+    return term(Kind::Number, {Sort::Int}, number->value);
   if (const auto feature = checker_.find<NamedFeature>(expr.text, expr.where)) {
     if (stage_ != Stage::Features) needFunction(expr);
     return term(Kind::Feature, {Sort::Int}, feature->index);
@@ -106,7 +115,8 @@ Term Scope::name(const Expr& expr) {
     effects.traits |= kReadsState;
     return term(Kind::State, {Sort::Value, state->type});
   }
-  if (const auto operand = checker_.find<const OperandType*>(expr.text, expr.where); operand && (*operand)->kind == OperandType::Kind::Register) {
+  if (const auto operand = checker_.find<const OperandType*>(expr.text, expr.where);
+      operand && (*operand)->kind == OperandType::Kind::Register) {
     return term(Kind::Number, {Sort::Int}, (*operand)->registerClass->index);
   }
   checker_.unknown(expr.text, expr.where, "a variable or a constant");
@@ -122,15 +132,21 @@ Term Scope::binary(const Expr& expr) {
   if (left.kind == right.kind && (left.kind == Sort::Int || (comparable && (op == "==" || op == "!=")))) return term;
   const bool offsets = right.kind == Sort::Int && (op == "+" || op == "-");
   if (left.kind != Sort::Address || !(offsets || (right.kind == Sort::Address && op == "-"))) {
-    mistake(expr.where, "'{}' cannot take {} and {}{}", op, describe(left), describe(right),
-            left.kind == Sort::Value || right.kind == Sort::Value ? "; values need an operation, such as add(a, b)" : "");
+    mistake(
+        expr.where, "'{}' cannot take {} and {}{}", op, describe(left), describe(right),
+        left.kind == Sort::Value || right.kind == Sort::Value ? "; values need an operation, such as add(a, b)" : "");
   }
   term.sort = left;
   return term;
 }
 
 Term Scope::conditional(const Expr& expr) {
-  Term term{Term::Kind::Conditional, {}, expr.where, {}, 0, {integer(expr.children[0]), check(expr.children[1]), check(expr.children[2])}};
+  Term term{Term::Kind::Conditional,
+            {},
+            expr.where,
+            {},
+            0,
+            {integer(expr.children[0]), check(expr.children[1]), check(expr.children[2])}};
   const Sort first = term.children[1].sort;
   const Sort second = term.children[2].sort;
   if (first.kind != second.kind || first.operand != second.operand || first.kind == Sort::TwoValues) {
@@ -162,7 +178,9 @@ Term Scope::assignment(const Expr& expr) {
   if (target.sort.kind != Sort::Value || (target.kind != Term::Kind::State && stage_ != Stage::Meaning)) {
     mistake(expr.where, "only state, and in 'does' results and registers, can be assigned; use 'let'");
   }
-  effects.traits = before | (target.kind == Term::Kind::State ? kWritesState : target.kind == Term::Kind::Register ? kEffect : 0);
+  effects.traits = before | (target.kind == Term::Kind::State      ? kWritesState
+                             : target.kind == Term::Kind::Register ? kEffect
+                                                                   : 0);
   return {Term::Kind::Assignment, {}, expr.where, expr.text, 0, {target, value(expr.children[0], target.sort.type)}};
 }
 
@@ -189,14 +207,23 @@ Term Scope::check(const Expr& expr) {
     case Kind::Unary: return {Term::Kind::Unary, {Sort::Int}, expr.where, expr.text, 0, {integer(parts[0])}};
     case Kind::Binary: return binary(expr);
     case Kind::Conditional: return conditional(expr);
-    case Kind::Slice: return {Term::Kind::Slice, {Sort::Int}, expr.where, {}, 0, {integer(parts[0]), integer(parts[1]), integer(parts[2])}};
+    case Kind::Slice:
+      return {
+          Term::Kind::Slice, {Sort::Int}, expr.where, {}, 0, {integer(parts[0]), integer(parts[1]), integer(parts[2])}};
     case Kind::Tuple:
       if (parts.size() != 2) mistake(expr.where, "a tuple has two values");
-      return {Term::Kind::Tuple, {Sort::TwoValues}, expr.where, {}, 0, {expect(parts[0], Sort::Value), expect(parts[1], Sort::Value)}};
+      return {Term::Kind::Tuple,
+              {Sort::TwoValues},
+              expr.where,
+              {},
+              0,
+              {expect(parts[0], Sort::Value), expect(parts[1], Sort::Value)}};
     case Kind::When: {
       Term term = check(parts[0]);
-      if (term.kind != Term::Kind::Instruction || !(term.instruction->traits & kPredicable)) mistake(expr.where, "only a predicable instruction takes 'when'");
-      if (term.sort.kind != Sort::Nothing) mistake(expr.where, "before allocation, an instruction with a result cannot take 'when'");
+      if (term.kind != Term::Kind::Instruction || !(term.instruction->traits & kPredicable))
+        mistake(expr.where, "only a predicable instruction takes 'when'");
+      if (term.sort.kind != Sort::Nothing)
+        mistake(expr.where, "before allocation, an instruction with a result cannot take 'when'");
       term.qualifier = {integer(parts[1])};
       return term;
     }
@@ -211,13 +238,17 @@ Term Scope::check(const Expr& expr) {
 }
 
 const Helper* checkHelper(Checker& checker, const Declaration& declaration) {
-  static const std::map<std::string, Sort::Kind> kSorts = {
-      {"int", Sort::Int}, {"type", Sort::TypeName}, {"value", Sort::Value}, {"address", Sort::Address}, {"register", Sort::Register}};
+  static const std::map<std::string, Sort::Kind> kSorts = {{"int", Sort::Int},
+                                                           {"type", Sort::TypeName},
+                                                           {"value", Sort::Value},
+                                                           {"address", Sort::Address},
+                                                           {"register", Sort::Register}};
   Helper helper{declaration.name.text, declaration.where};
   Scope scope(checker, Stage::Values);
   for (const auto& [name, words] : declaration.parameters) {
     const auto sort = kSorts.find(words.empty() ? "int" : words[0].text);
-    if (sort == kSorts.end() || words.size() > 1) mistake(words[0].where, "expected int, type, value, address or register");
+    if (sort == kSorts.end() || words.size() > 1)
+      mistake(words[0].where, "expected int, type, value, address or register");
     helper.parameters.emplace_back(name.text, Sort{sort->second});
     scope.bind(name.text, {sort->second}, name.where);
   }

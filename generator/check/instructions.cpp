@@ -20,10 +20,12 @@ std::string lowerCase(std::string text) {
 
 Parameter checkParameter(Checker& checker, const ParameterSyntax& syntax) {
   if (syntax.words.empty()) mistake(syntax.name.where, "'{}' needs a type", syntax.name.text);
-  Parameter parameter{syntax.name.text, checker.get<const OperandType*>(syntax.words.back(), "a class, an immediate or an operand")};
+  Parameter parameter{syntax.name.text,
+                      checker.get<const OperandType*>(syntax.words.back(), "a class, an immediate or an operand")};
   for (size_t i = 0; i + 1 < syntax.words.size(); ++i) {
     const Expr& word = syntax.words[i];
-    if (parameter.type->kind != OperandType::Kind::Register) mistake(word.where, "only a register can be '{}'", word.text);
+    if (parameter.type->kind != OperandType::Kind::Register)
+      mistake(word.where, "only a register can be '{}'", word.text);
     if (word.text == "out" || word.text == "early") {
       parameter.direction = Parameter::Direction::Out;
       parameter.early = word.text == "early";
@@ -50,7 +52,8 @@ std::vector<Parameter> checkParameters(Checker& checker, const Declaration& decl
 }
 
 /// `{name}` is a parameter, `{mnemonic}` the instruction's name up to any underscore, and `\{` a brace.
-std::vector<SyntaxPiece> checkSyntax(const Expr& string, const std::vector<Parameter>& parameters, const Instruction* owner) {
+std::vector<SyntaxPiece> checkSyntax(const Expr& string, const std::vector<Parameter>& parameters,
+                                     const Instruction* owner) {
   Checker::string(string);
   const std::string& text = string.text;
   std::vector<SyntaxPiece> pieces(1);
@@ -69,7 +72,8 @@ std::vector<SyntaxPiece> checkSyntax(const Expr& string, const std::vector<Param
       continue;
     }
     const bool isPredicate = owner && (owner->traits & kPredicable) && name == kPredicateName;
-    if (!isPredicate && parameter == parameters.end()) mistake(string.where, "the syntax names '{}', which is not an operand", name);
+    if (!isPredicate && parameter == parameters.end())
+      mistake(string.where, "the syntax names '{}', which is not an operand", name);
     pieces.back().parameter = isPredicate ? SyntaxPiece::kPredicate : static_cast<int>(parameter - parameters.begin());
     pieces.emplace_back();
   }
@@ -78,7 +82,8 @@ std::vector<SyntaxPiece> checkSyntax(const Expr& string, const std::vector<Param
 }
 
 /// In `bits`, each name stands for its encoding. Commas separate words, which are stored one after another.
-std::vector<Word> checkBits(Checker& checker, const Clause& clause, const std::vector<Parameter>& parameters, bool predicable) {
+std::vector<Word> checkBits(Checker& checker, const Clause& clause, const std::vector<Parameter>& parameters,
+                            bool predicable) {
   std::map<std::string, u32> widths;
   for (const Parameter& parameter : parameters) widths[parameter.name] = parameter.type->bits;
   if (predicable) widths[std::string(kPredicateName)] = checker.model.predicate->bits;
@@ -91,7 +96,8 @@ std::vector<Word> checkBits(Checker& checker, const Clause& clause, const std::v
     BitField field;
     if (item.kind == Expr::Kind::Number) {
       if (item.text.find_first_not_of("01") != std::string::npos) mistake(item.where, "bits are written as 0 and 1");
-      field = {scope.integer({.kind = Expr::Kind::Number, .where = item.where, .text = "0b" + item.text}), static_cast<u32>(item.text.size())};
+      field = {scope.integer({.kind = Expr::Kind::Number, .where = item.where, .text = "0b" + item.text}),
+               static_cast<u32>(item.text.size())};
     } else if (item.kind == Expr::Kind::Slice) {
       const i64 high = checker.number(item.children[1]);
       const i64 low = checker.number(item.children[2]);
@@ -99,7 +105,8 @@ std::vector<Word> checkBits(Checker& checker, const Clause& clause, const std::v
       field = {scope.integer(item), static_cast<u32>(high - low + 1)};
     } else {
       field.value = scope.integer(item);
-      if (field.value.kind != Term::Kind::Variable) mistake(item.where, "the width of this is not known; take a slice, as in x[3:0]");
+      if (field.value.kind != Term::Kind::Variable)
+        mistake(item.where, "the width of this is not known; take a slice, as in x[3:0]");
       field.width = widths[item.text];
     }
     words.back().push_back(field);
@@ -120,15 +127,20 @@ std::optional<Expr> asPattern(Checker& checker, const Expr& meaning, const std::
   const auto parameter = std::ranges::find(parameters, meaning.text, &Parameter::name);
   if (meaning.kind == Expr::Kind::Name && parameter != parameters.end()) {
     const OperandType& type = *parameter->type;
-    const bool isValue = type.kind == OperandType::Kind::Register || (type.kind == OperandType::Kind::Compound && !foldCompounds);
+    const bool isValue =
+        type.kind == OperandType::Kind::Register || (type.kind == OperandType::Kind::Compound && !foldCompounds);
     ++uses[meaning.text];
     pattern.kind = Expr::Kind::Annotated;
     pattern.suffix = isValue ? type.type.name() : type.name;
     return pattern;
   }
-  if (meaning.kind == Expr::Kind::Number || (meaning.kind == Expr::Kind::Unary && meaning.children[0].kind == Expr::Kind::Number)) return pattern;
-  if (meaning.kind == Expr::Kind::Name) return checker.find<NamedNumber>(meaning.text, meaning.where) ? std::optional(pattern) : std::nullopt;
-  if (meaning.kind != Expr::Kind::Call || !checker.find<const Operation*>(meaning.text, meaning.where)) return std::nullopt;
+  if (meaning.kind == Expr::Kind::Number ||
+      (meaning.kind == Expr::Kind::Unary && meaning.children[0].kind == Expr::Kind::Number))
+    return pattern;
+  if (meaning.kind == Expr::Kind::Name)
+    return checker.find<NamedNumber>(meaning.text, meaning.where) ? std::optional(pattern) : std::nullopt;
+  if (meaning.kind != Expr::Kind::Call || !checker.find<const Operation*>(meaning.text, meaning.where))
+    return std::nullopt;
   for (Expr& child : pattern.children) {
     std::optional<Expr> converted = asPattern(checker, child, parameters, foldCompounds, uses);
     if (!converted) return std::nullopt;
@@ -137,7 +149,8 @@ std::optional<Expr> asPattern(Checker& checker, const Expr& meaning, const std::
   return pattern;
 }
 
-std::optional<Expr> wholePattern(Checker& checker, const Expr& meaning, const std::vector<Parameter>& parameters, bool foldCompounds) {
+std::optional<Expr> wholePattern(Checker& checker, const Expr& meaning, const std::vector<Parameter>& parameters,
+                                 bool foldCompounds) {
   std::map<std::string, int> uses;
   std::optional<Expr> pattern = asPattern(checker, meaning, parameters, foldCompounds, uses);
   const auto isBound = [&](const Parameter& parameter) { return uses.contains(parameter.name) == parameter.isUse(); };
@@ -150,7 +163,9 @@ void deriveRules(Checker& checker, const Declaration& declaration, const Instruc
   const std::vector<Expr>& statements = declaration.body->children;
   if (statements.size() != 1 || (instruction.traits & (kReadsState | kJumps | kCall))) return;
   Expr meaning = statements[0].kind == Expr::Kind::Assignment ? statements[0].children[0] : statements[0];
-  if (meaning.kind != Expr::Kind::Call || instruction.defCount != (statements[0].kind == Expr::Kind::Assignment ? 1 : 0)) return;
+  if (meaning.kind != Expr::Kind::Call ||
+      instruction.defCount != (statements[0].kind == Expr::Kind::Assignment ? 1 : 0))
+    return;
 
   Expr use{.kind = Expr::Kind::Call, .where = declaration.where, .text = instruction.name};
   bool hasCompound = false;
@@ -163,7 +178,13 @@ void deriveRules(Checker& checker, const Declaration& declaration, const Instruc
     const std::optional<Expr> pattern = wholePattern(checker, meaning, instruction.parameters, foldCompounds);
     if (!pattern || (foldCompounds && !hasCompound)) continue;
     const Expr body{.kind = Expr::Kind::Sequence, .where = declaration.where, .children = {use}};
-    checkRule(checker, {.where = declaration.where, .keyword = "select", .items = {*pattern}, .guard = declaration.guard, .body = body}, checker.model.rules["select"]);
+    checkRule(checker,
+              {.where = declaration.where,
+               .keyword = "select",
+               .items = {*pattern},
+               .guard = declaration.guard,
+               .body = body},
+              checker.model.rules["select"]);
   }
 }
 
@@ -172,7 +193,8 @@ Form checkForm(Checker& checker, const Declaration& declaration, const OperandTy
   Scope scope(checker, Stage::Meaning);
   Form form{declaration.where, checkParameters(checker, declaration, scope), clauses.require("means").only()};
   for (const Parameter& field : form.fields) {
-    if (field.isResult() || field.type->kind == OperandType::Kind::Compound) mistake(declaration.where, "a field is a register or an immediate that is read");
+    if (field.isResult() || field.type->kind == OperandType::Kind::Compound)
+      mistake(declaration.where, "a field is a register or an immediate that is read");
   }
   if (form.fields.empty()) mistake(declaration.where, "a form needs a field");
   scope.value(form.meaning, type.type);
@@ -186,8 +208,10 @@ Form checkForm(Checker& checker, const Declaration& declaration, const OperandTy
   const Expr& meaning = form.meaning;
   const bool startsWithRegister = form.fields[0].type->kind == OperandType::Kind::Register;
   form.isPlain = startsWithRegister && meaning.isName(form.fields[0].name);
-  form.isBasePlusOffset = startsWithRegister && meaning.text == "add" && form.fields.size() == 2 && meaning.children[0].isName(form.fields[0].name) &&
-                          meaning.children[1].isName(form.fields[1].name) && form.fields[1].type->kind == OperandType::Kind::Immediate;
+  form.isBasePlusOffset = startsWithRegister && meaning.text == "add" && form.fields.size() == 2 &&
+                          meaning.children[0].isName(form.fields[0].name) &&
+                          meaning.children[1].isName(form.fields[1].name) &&
+                          form.fields[1].type->kind == OperandType::Kind::Immediate;
   if (form.isPlain || clauses.flag("manual")) return form;
   const std::optional<Expr> pattern = wholePattern(checker, meaning, form.fields, false);
   if (!pattern) mistake(meaning.where, "selection cannot match this; add 'matches PATTERN', or 'manual'");
@@ -196,9 +220,14 @@ Form checkForm(Checker& checker, const Declaration& declaration, const OperandTy
 }
 
 void checkNotation(Checker& checker, const Clauses& clauses, OperandType& type) {
-  static const std::map<std::string, std::string> kNotations = {{"unsigned32", "Unsigned32"}, {"float32", "Float32"}, {"float64", "Float64"}};
+  static const std::map<std::string, std::string> kNotations = {{"unsigned32", "Unsigned32"},
+                                                                {"float32", "Float32"},
+                                                                {"float64", "Float64"},
+                                                                {"term", "Term"},
+                                                                {"steps", "Steps"}};
   if (const Clause* clause = clauses.find("notation")) {
-    if (!kNotations.contains(clause->only().text)) mistake(clause->only().where, "expected unsigned32, float32 or float64");
+    if (!kNotations.contains(clause->only().text))
+      mistake(clause->only().where, "expected unsigned32, float32, float64, term or steps");
     type.notation = kNotations.at(clause->only().text);
   }
   if (const Clause* clause = clauses.find("lists")) {
@@ -224,7 +253,8 @@ void checkEnumeration(Checker& checker, const Declaration& setting) {
 }
 
 void checkImmediate(Checker& checker, const Declaration& setting) {
-  const Clauses clauses(setting, {"in", "multiple", "bits", "means", "notation", "lists", "relative", "symbolic"}, {"relocation"});
+  const Clauses clauses(setting, {"in", "multiple", "bits", "means", "notation", "lists", "relative", "symbolic"},
+                        {"relocation"});
   const Expr& name = clauses.head().only();
   OperandType type{.name = name.text, .minimum = INT64_MIN, .maximum = INT64_MAX};
   if (const Clause* means = clauses.find("means")) {
@@ -245,7 +275,8 @@ void checkImmediate(Checker& checker, const Declaration& setting) {
   }
   if (const Clause* multiple = clauses.find("multiple")) {
     type.multiple = checker.number(multiple->only());
-    if (!std::has_single_bit(static_cast<u64>(type.multiple))) mistake(multiple->where, "{} is not a power of two", type.multiple);
+    if (!std::has_single_bit(static_cast<u64>(type.multiple)))
+      mistake(multiple->where, "{} is not a power of two", type.multiple);
   }
   if (setting.guard) {
     Scope scope(checker, Stage::Pure);
@@ -257,18 +288,22 @@ void checkImmediate(Checker& checker, const Declaration& setting) {
   for (const Declaration* line : clauses.lines("relocation")) {
     const Clauses relocation(*line, {"with"});
     const Clause* with = relocation.find("with");
-    type.relocations.emplace_back(with ? checker.get<NamedModifier>(with->only(), "a modifier").index : 0, checker.number(relocation.head().only()));
+    type.relocations.emplace_back(with ? checker.get<NamedModifier>(with->only(), "a modifier").index : 0,
+                                  checker.number(relocation.head().only()));
   }
   type.symbolic = clauses.flag("symbolic") || type.bias || !type.relocations.empty();
   checker.declare(name, &std::as_const(checker.model.operandTypes.emplace_back(type)));
 }
 
 void checkOperand(Checker& checker, const Declaration& declaration) {
-  OperandType type{.name = declaration.name.text, .kind = OperandType::Kind::Compound, .type = checker.type(declaration.items[0])};
-  if (declaration.members.empty() || declaration.members.size() > kMostForms) mistake(declaration.where, "an operand has 1 to {} forms", kMostForms);
+  OperandType type{
+      .name = declaration.name.text, .kind = OperandType::Kind::Compound, .type = checker.type(declaration.items[0])};
+  if (declaration.members.empty() || declaration.members.size() > kMostForms)
+    mistake(declaration.where, "an operand has 1 to {} forms", kMostForms);
   for (const Declaration& member : declaration.members) {
     const Form& form = type.forms.emplace_back(checkForm(checker, member, type));
-    if (type.forms.size() > 1 && widthOf(form.bits) != type.bits) mistake(member.where, "this form has {} bits, but the first has {}", widthOf(form.bits), type.bits);
+    if (type.forms.size() > 1 && widthOf(form.bits) != type.bits)
+      mistake(member.where, "this form has {} bits, but the first has {}", widthOf(form.bits), type.bits);
     type.bits = widthOf(form.bits);
     type.width = std::max<u32>(type.width, form.fields.size());
   }
@@ -277,7 +312,8 @@ void checkOperand(Checker& checker, const Declaration& declaration) {
 
 void checkInstruction(Checker& checker, const Declaration& declaration) {
   const Clauses clauses(declaration, {"syntax", "bits", "latency", "clobbers", "predicable", "manual"});
-  if (!clauses.head().items.empty()) mistake(clauses.head().items[0].where, "unexpected '{}'", clauses.head().items[0].text);
+  if (!clauses.head().items.empty())
+    mistake(clauses.head().items[0].where, "unexpected '{}'", clauses.head().items[0].text);
   Scope scope(checker, Stage::Meaning);
   Instruction instruction{declaration.name.text, declaration.where, checkParameters(checker, declaration, scope)};
   for (const Parameter& parameter : instruction.parameters) {
@@ -302,14 +338,17 @@ void checkInstruction(Checker& checker, const Declaration& declaration) {
   instruction.guard = checker.featureGuard(declaration.guard);
 
   if (declaration.keyword == "pseudo") {
-    if (clauses.find("syntax") || clauses.find("bits")) mistake(declaration.where, "a pseudo has no syntax or bits; an 'expand' rule replaces it");
+    if (clauses.find("syntax") || clauses.find("bits"))
+      mistake(declaration.where, "a pseudo has no syntax or bits; an 'expand' rule replaces it");
     instruction.traits |= kPseudo;
   } else {
     instruction.syntax = checkSyntax(clauses.require("syntax").only(), instruction.parameters, &instruction);
-    instruction.words = checkBits(checker, clauses.require("bits"), instruction.parameters, instruction.traits & kPredicable);
+    instruction.words =
+        checkBits(checker, clauses.require("bits"), instruction.parameters, instruction.traits & kPredicable);
     for (const Word& word : instruction.words) {
       const u32 width = widthOf(word);
-      if (width < 8 || width > 64 || !std::has_single_bit(width)) mistake(clauses.require("bits").where, "a word has 8, 16, 32 or 64 bits, but this has {}", width);
+      if (width < 8 || width > 64 || !std::has_single_bit(width))
+        mistake(clauses.require("bits").where, "a word has 8, 16, 32 or 64 bits, but this has {}", width);
     }
   }
   const Instruction& stored = checker.model.instructions.emplace_back(std::move(instruction));

@@ -26,7 +26,8 @@ u32 optionalRegister(Checker& checker, const Clauses& clauses, std::string_view 
 
 i64 powerOfTwo(Checker& checker, const Expr& expr) {
   const i64 value = checker.number(expr);
-  if (value <= 0 || !std::has_single_bit(static_cast<u64>(value))) mistake(expr.where, "{} is not a power of two", value);
+  if (value <= 0 || !std::has_single_bit(static_cast<u64>(value)))
+    mistake(expr.where, "{} is not a power of two", value);
   return value;
 }
 
@@ -37,7 +38,8 @@ void checkFeature(Checker& checker, const Declaration& setting) {
   if (features.size() == kMostFeatures) mistake(name.where, "a target can have at most {} features", kMostFeatures);
   const u32 index = features.size();
   const u64 implies = checker.features(clauses.list("implies")) | u64{1} << index;
-  features.push_back({name.text, clauses.find("spelt") ? optionalString(clauses, "spelt") : name.text, implies, clauses.flag("refused")});
+  features.push_back({name.text, clauses.find("spelt") ? optionalString(clauses, "spelt") : name.text, implies,
+                      clauses.flag("refused")});
   checker.declare(name, NamedFeature{index});
 }
 
@@ -60,7 +62,8 @@ void checkTriple(Checker& checker, const Declaration& setting) {
 }
 
 void checkTarget(Checker& checker, const Declaration& setting) {
-  const Clauses clauses(setting, {"pointers", "layout", "requires", "ignores", "big_endian", "jump_tables", "extension"});
+  const Clauses clauses(setting,
+                        {"pointers", "layout", "requires", "ignores", "big_endian", "jump_tables", "extension"});
   Model& model = checker.model;
   if (clauses.head().only().kind != Expr::Kind::Name) mistake(setting.where, "a target needs a name");
   model.name = clauses.head().only().text;
@@ -90,8 +93,9 @@ void checkBank(Checker& checker, const Declaration& setting) {
     for (const Expr& item : view.head().items) {
       for (const Expr& name : expandNames(item)) {
         checker.declare(name, NamedRegister{static_cast<u32>(model.registers.size())});
-        model.registers.push_back({name.text, model.bankCount, firstUnit + encoding * units, units, bits, encoding, dwarf < 0 ? -1 : dwarf + encoding,
- encoding < spellings.size() ? Checker::string(spellings[encoding]) : name.text});
+        model.registers.push_back({name.text, model.bankCount, firstUnit + encoding * units, units, bits, encoding,
+                                   dwarf < 0 ? -1 : dwarf + encoding,
+                                   encoding < spellings.size() ? Checker::string(spellings[encoding]) : name.text});
         model.unitCount = std::max(model.unitCount, firstUnit + ++encoding * units);
       }
     }
@@ -114,26 +118,34 @@ void checkClass(Checker& checker, const Declaration& setting) {
   Model& model = checker.model;
   const Expr& name = clauses.head().only();
   if (model.classes.size() == kMostClasses) mistake(name.where, "a target can have at most {} classes", kMostClasses);
-  RegisterClass result{name.text, static_cast<u32>(model.classes.size()), checker.registers(clauses.require("in").items)};
-  if (result.registers.empty() || clauses.require("holds").items.empty()) mistake(name.where, "a class needs types and registers");
+  RegisterClass result{name.text, static_cast<u32>(model.classes.size()),
+                       checker.registers(clauses.require("in").items)};
+  if (result.registers.empty() || clauses.require("holds").items.empty())
+    mistake(name.where, "a class needs types and registers");
   const Register& first = model.registers[result.registers.front()];
   for (const u32 index : result.registers) {
     const Register& member = model.registers[index];
-    if (member.bank != first.bank || member.bits != first.bits) mistake(name.where, "'{}' and '{}' differ in bank or size", first.name, member.name);
+    if (member.bank != first.bank || member.bits != first.bits)
+      mistake(name.where, "'{}' and '{}' differ in bank or size", first.name, member.name);
     result.encodingBits = std::max<u32>(result.encodingBits, std::bit_width(member.encoding));
   }
   for (const Expr& item : clauses.require("holds").items) {
     result.types.push_back(checker.type(item));
-    if (result.types.back().totalBits() > first.bits) mistake(item.where, "{} does not fit in '{}'", item.text, first.name);
+    if (result.types.back().totalBits() > first.bits)
+      mistake(item.where, "{} does not fit in '{}'", item.text, first.name);
   }
   const RegisterClass& stored = model.classes.emplace_back(result);
-  const OperandType& operand = model.operandTypes.emplace_back(OperandType{
-      .name = name.text, .kind = OperandType::Kind::Register, .bits = stored.encodingBits, .registerClass = &stored, .type = stored.types.front()});
+  const OperandType& operand = model.operandTypes.emplace_back(OperandType{.name = name.text,
+                                                                           .kind = OperandType::Kind::Register,
+                                                                           .bits = stored.encodingBits,
+                                                                           .registerClass = &stored,
+                                                                           .type = stored.types.front()});
   checker.declare(name, &operand);
 }
 
 void checkReservation(Checker& checker, const Declaration& setting) {
-  checker.model.reservations.push_back({checker.registers(Clauses(setting, {}).head().items), checker.featureGuard(setting.guard)});
+  checker.model.reservations.push_back(
+      {checker.registers(Clauses(setting, {}).head().items), checker.featureGuard(setting.guard)});
 }
 
 void checkLegal(Checker& checker, const Declaration& setting) {
@@ -141,30 +153,35 @@ void checkLegal(Checker& checker, const Declaration& setting) {
   const RegisterClass* holder = checker.registerClass(clauses.require("in").only());
   for (const Expr& item : clauses.head().items) {
     const Type type = checker.type(item);
-    if (std::ranges::count(holder->types, type) == 0) mistake(item.where, "'{}' does not hold {}", holder->name, item.text);
+    if (std::ranges::count(holder->types, type) == 0)
+      mistake(item.where, "'{}' does not hold {}", holder->name, item.text);
     checker.model.legalTypes.push_back({type, holder, checker.featureGuard(setting.guard)});
   }
 }
 
 void checkState(Checker& checker, const Declaration& setting) {
   const Clauses clauses(setting, {"holds"});
-  for (const Expr& name : clauses.head().items) checker.declare(name, NamedState{checker.type(clauses.require("holds").only())});
+  for (const Expr& name : clauses.head().items)
+    checker.declare(name, NamedState{checker.type(clauses.require("holds").only())});
 }
 
 void checkModifier(Checker& checker, const Declaration& setting) {
-  const Clauses clauses(setting, {"syntax", "thread_local", "relative"});
+  const Clauses clauses(setting, {"syntax", "thread_local", "relative", "extension"});
   const Expr& name = clauses.head().only();
   const std::string syntax = optionalString(clauses, "syntax");
   const size_t hole = syntax.find("{}");
   if (hole == std::string::npos) mistake(setting.where, "a modifier's syntax needs {{}} for the symbol");
   checker.declare(name, NamedModifier{static_cast<u32>(checker.model.modifiers.size())});
-  checker.model.modifiers.push_back({name.text, syntax.substr(0, hole), syntax.substr(hole + 2), clauses.flag("thread_local"), clauses.flag("relative")});
+  checker.model.modifiers.push_back({name.text, syntax.substr(0, hole), syntax.substr(hole + 2),
+                                     clauses.flag("thread_local"), clauses.flag("relative"),
+                                     clauses.flag("extension")});
 }
 
 void checkPredicate(Checker& checker, const Declaration& setting) {
   const Clauses clauses(setting, {"always"});
   checker.model.predicate = checker.get<const OperandType*>(clauses.head().only(), "an enumeration");
-  if (checker.model.predicate->kind != OperandType::Kind::Enumeration) mistake(setting.where, "a predicate is an enumeration");
+  if (checker.model.predicate->kind != OperandType::Kind::Enumeration)
+    mistake(setting.where, "a predicate is an enumeration");
   checker.model.alwaysPredicate = checker.number(clauses.require("always").only());
 }
 
@@ -178,8 +195,8 @@ void checkOperation(Checker& checker, const Declaration& setting) {
   }
   const Traits traits = clauses.flag("pure") ? kPure : kEffect | kReads | kWrites;
   checker.declare(name, &std::as_const(checker.model.operations.emplace_back(Operation{
-                            name.text, "op_" + name.text, signature.substr(0, colon), signature.substr(colon + 1), traits,
-                            true, optionalString(clauses, "intrinsic")})));
+                            name.text, "op_" + name.text, signature.substr(0, colon), signature.substr(colon + 1),
+                            traits, true, optionalString(clauses, "intrinsic")})));
 }
 
 std::vector<Placement> checkPlacements(Checker& checker, const std::vector<const Declaration*>& lines) {
@@ -203,7 +220,8 @@ void checkConvention(Checker& checker, const Declaration& setting) {
     for (const Expr& item : line->items) use.numbers.push_back(checker.number(item));
     use.guard = checker.featureGuard(line->guard, {"variadic"});
   }
-  if (convention.uses.empty() || convention.uses[0].numbers.empty()) mistake(setting.where, "this needs an 'implements' clause");
+  if (convention.uses.empty() || convention.uses[0].numbers.empty())
+    mistake(setting.where, "this needs an 'implements' clause");
   convention.arguments = checkPlacements(checker, clauses.lines("pass"));
   convention.results = checkPlacements(checker, clauses.lines("return"));
   convention.stackSlotBytes = optionalNumber(checker, clauses, "stack_slot", 0);
@@ -217,7 +235,8 @@ void checkFrame(Checker& checker, const Declaration& setting) {
   const Clauses clauses(setting, {"stack_pointer", "frame_pointer", "return_address", "alignment"}, {"saves"});
   Frame& frame = checker.model.frame;
   frame = {optionalRegister(checker, clauses, "stack_pointer"), optionalRegister(checker, clauses, "frame_pointer"),
-           optionalRegister(checker, clauses, "return_address"), powerOfTwo(checker, clauses.require("alignment").only())};
+           optionalRegister(checker, clauses, "return_address"),
+           powerOfTwo(checker, clauses.require("alignment").only())};
   for (const Declaration* line : clauses.lines("saves")) {
     const Clauses saves(*line, {"consecutive"});
     frame.saved.emplace_back(checker.registerClass(saves.head().only()), saves.flag("consecutive"));
@@ -228,17 +247,25 @@ void checkConstraint(Checker& checker, const Declaration& setting) {
   const Clauses clauses(setting, {"is"});
   for (const Expr& code : clauses.head().items) {
     for (const Expr& item : clauses.require("is").items) {
-      checker.model.constraints.push_back({Checker::string(code), checker.get<const OperandType*>(item, "a class or an immediate")});
+      checker.model.constraints.push_back(
+          {Checker::string(code), checker.get<const OperandType*>(item, "a class or an immediate")});
     }
   }
 }
 
 void checkObject(Checker& checker, const Declaration& setting) {
-  const Clauses clauses(setting, {"elf_machine", "elf_flags", "explicit_addends", "code_alignment", "code_mapping", "data_mapping", "comment", "preamble"}, {"relocation"});
-  checker.model.object = {checker.number(clauses.require("elf_machine").only()), optionalNumber(checker, clauses, "elf_flags", 0),
-                          powerOfTwo(checker, clauses.require("code_alignment").only()), clauses.flag("explicit_addends"),
-                          optionalString(clauses, "code_mapping"), optionalString(clauses, "data_mapping"),
-                          Checker::string(clauses.require("comment").only()), optionalString(clauses, "preamble")};
+  const Clauses clauses(setting,
+                        {"elf_machine", "elf_flags", "explicit_addends", "code_alignment", "code_mapping",
+                         "data_mapping", "comment", "preamble"},
+                        {"relocation"});
+  checker.model.object = {checker.number(clauses.require("elf_machine").only()),
+                          optionalNumber(checker, clauses, "elf_flags", 0),
+                          powerOfTwo(checker, clauses.require("code_alignment").only()),
+                          clauses.flag("explicit_addends"),
+                          optionalString(clauses, "code_mapping"),
+                          optionalString(clauses, "data_mapping"),
+                          Checker::string(clauses.require("comment").only()),
+                          optionalString(clauses, "preamble")};
   for (const Declaration* line : clauses.lines("relocation")) {
     const Clauses relocation(*line, {"bytes", "with", "relative"});
     const Clause* with = relocation.find("with");
@@ -288,15 +315,18 @@ void checkMachine(Checker& checker, const std::vector<Declaration>& declarations
     for (const Declaration& setting : declarations) {
       if (setting.kind != Declaration::Kind::Setting || setting.keyword != kind.keyword) continue;
       checker.attempt(setting.items.empty() ? Expr() : setting.items.front(), [&] {
-        if (++seen > 1 && kind.count == SettingKind::ExactlyOne) mistake(setting.where, "a description has only one '{}'", kind.keyword);
+        if (++seen > 1 && kind.count == SettingKind::ExactlyOne)
+          mistake(setting.where, "a description has only one '{}'", kind.keyword);
         if (setting.guard && !kind.takesGuard) mistake(setting.guard->where, "'{}' takes no condition", kind.keyword);
         kind.check(checker, setting);
       });
     }
-    if (seen == 0 && kind.count != SettingKind::Any) checker.diagnostics.report({file, fmt::format("the description has no '{}'", kind.keyword)});
+    if (seen == 0 && kind.count != SettingKind::Any)
+      checker.diagnostics.report({file, fmt::format("the description has no '{}'", kind.keyword)});
   }
   for (const Declaration& setting : declarations) {
-    if (setting.kind == Declaration::Kind::Setting && std::ranges::count(kSettings, setting.keyword, &SettingKind::keyword) == 0) {
+    if (setting.kind == Declaration::Kind::Setting &&
+        std::ranges::count(kSettings, setting.keyword, &SettingKind::keyword) == 0) {
       checker.diagnostics.report({setting.where, fmt::format("'{}' does not start a declaration", setting.keyword)});
     }
   }

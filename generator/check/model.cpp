@@ -19,11 +19,13 @@ void declareBuiltIns(Checker& checker) {
     const auto& [name, signature, traits] = kOperations[i];
     const size_t colon = signature.find(':');
     const Operation& operation = checker.model.operations.emplace_back(
-        Operation{std::string(name), kOperationIdentifiers[i], std::string(signature.substr(0, colon)), std::string(signature.substr(colon + 1)), traits});
+        Operation{std::string(name), kOperationIdentifiers[i], std::string(signature.substr(0, colon)),
+                  std::string(signature.substr(colon + 1)), traits});
     checker.declare({.text = operation.name}, &operation);
   }
   const auto declareAll = [&](std::span<const std::string_view> names, const std::string& prefix) {
-    for (size_t i = 0; i < names.size(); ++i) checker.declare({.text = prefix + std::string(names[i])}, NamedNumber{static_cast<i64>(i)});
+    for (size_t i = 0; i < names.size(); ++i)
+      checker.declare({.text = prefix + std::string(names[i])}, NamedNumber{static_cast<i64>(i)});
   };
   declareAll(kIntPredicateNames, "");
   declareAll(kFloatPredicateNames, "");
@@ -59,7 +61,8 @@ void checkAll(Checker& checker, const std::vector<Declaration>& declarations, Lo
   forEach(Kind::Matcher, [&](const Declaration& declaration) {
     Matcher& matcher = model.matchers.emplace_back(Matcher{declaration.name.text});
     checker.declare(declaration.name, &std::as_const(matcher));
-    for (const Declaration& rule : declaration.members) checker.diagnostics.attempt([&] { checkRule(checker, rule, matcher.rules); });
+    for (const Declaration& rule : declaration.members)
+      checker.diagnostics.attempt([&] { checkRule(checker, rule, matcher.rules); });
   });
   forEach(Kind::Rule, [&](const Declaration& rule) { checkRule(checker, rule, model.rules[rule.keyword]); });
   forEach(Kind::Helper, [&](const Declaration& helper) { checker.lookUp(helper.name.text, helper.where); });
@@ -87,7 +90,8 @@ void Effects::add(const Effects& other) {
   traits |= other.traits;
 }
 
-std::unique_ptr<Model> loadDescription(const std::string& path, const std::string& preludePath, Diagnostics& diagnostics) {
+std::unique_ptr<Model> loadDescription(const std::string& path, const std::string& preludePath,
+                                       Diagnostics& diagnostics) {
   std::vector<Declaration> declarations = parseFile(path, false, diagnostics);
   std::ranges::move(parseFile(preludePath, true, diagnostics), std::back_inserter(declarations));
   auto model = std::make_unique<Model>();

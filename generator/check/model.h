@@ -59,7 +59,7 @@ struct LegalType {
 
 struct Modifier {
   std::string name, prefix, suffix;
-  bool threadLocal = false, relative = false;
+  bool threadLocal = false, relative = false, ofExtension = false;
 };
 
 struct DataRelocation {
@@ -260,6 +260,7 @@ struct Model {
 };
 
 /// Checks a description and the prelude together. The model is whole only if nothing was reported.
-std::unique_ptr<Model> loadDescription(const std::string& path, const std::string& preludePath, Diagnostics& diagnostics);
+std::unique_ptr<Model> loadDescription(const std::string& path, const std::string& preludePath,
+                                       Diagnostics& diagnostics);
 
 }  // namespace cg::gen

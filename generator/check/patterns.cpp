@@ -7,7 +7,8 @@ Pattern Scope::bound(Pattern pattern, const std::string& name, Sort sort) {
   pattern.sort = sort;
   if (name == "_") return pattern;
   if (const Sort* earlier = variable(name)) {
-    if (earlier->kind != sort.kind || sort.kind == Sort::Compound) mistake(pattern.where, "'{}' is already {}", name, describe(*earlier));
+    if (earlier->kind != sort.kind || sort.kind == Sort::Compound)
+      mistake(pattern.where, "'{}' is already {}", name, describe(*earlier));
   } else {
     bind(name, sort, pattern.where);
   }
@@ -22,7 +23,8 @@ void Scope::constrainType(Pattern& pattern, const std::string& text) {
     return;
   }
   if (text.size() != 1 || !std::isupper(text[0])) {
-    checker_.unknown(text, pattern.where, "a type, a capital letter for any type, const, symbol, slot, label or an operand");
+    checker_.unknown(text, pattern.where,
+                     "a type, a capital letter for any type, const, symbol, slot, label or an operand");
   }
   pattern.typeVariable = bound({.where = pattern.where}, text, {Sort::TypeName}).variable;
 }
@@ -33,18 +35,22 @@ std::optional<i64> Scope::literal(const Expr& expr) {
   if (expr.kind != Kind::Name || variable(expr.text)) return std::nullopt;
   if (const auto named = checker_.find<NamedNumber>(expr.text, expr.where)) return named->value;
   const auto operand = checker_.find<const OperandType*>(expr.text, expr.where);
-  return operand && (*operand)->kind == OperandType::Kind::Register ? std::optional(checker_.number(expr)) : std::nullopt;
+  return operand && (*operand)->kind == OperandType::Kind::Register ? std::optional(checker_.number(expr))
+                                                                    : std::nullopt;
 }
 
 Pattern Scope::annotatedPattern(const Expr& expr) {
   using Kind = Pattern::Kind;
-  static const std::map<std::string, Kind> kAddresses = {{"symbol", Kind::Symbol}, {"slot", Kind::Slot}, {"label", Kind::Label}};
+  static const std::map<std::string, Kind> kAddresses = {
+      {"symbol", Kind::Symbol}, {"slot", Kind::Slot}, {"label", Kind::Label}};
   Pattern pattern{.where = expr.where};
   if (expr.suffix == "const") return bound({Kind::Number, expr.where}, expr.text, {Sort::Int});
-  if (kAddresses.contains(expr.suffix)) return bound({kAddresses.at(expr.suffix), expr.where}, expr.text, {Sort::Address});
+  if (kAddresses.contains(expr.suffix))
+    return bound({kAddresses.at(expr.suffix), expr.where}, expr.text, {Sort::Address});
   if (const auto operand = checker_.find<const OperandType*>(expr.suffix, expr.where)) {
     const OperandType& type = **operand;
-    if (type.kind == OperandType::Kind::Register) mistake(expr.where, "a value is in no class yet; give its type instead");
+    if (type.kind == OperandType::Kind::Register)
+      mistake(expr.where, "a value is in no class yet; give its type instead");
     pattern.operand = &type;
     pattern.type = type.type;
     pattern.kind = type.kind == OperandType::Kind::Compound ? Kind::Compound : Kind::Number;
@@ -61,7 +67,8 @@ Pattern Scope::operationPattern(const Expr& expr) {
   const std::string letters = pattern.operation->operands.substr(0, pattern.operation->operands.find('*'));
   expectArguments(expr, letters.size());
   if (!expr.suffix.empty()) {
-    if ((pattern.operation->results + letters).find('T') == std::string::npos) mistake(expr.where, "'{}' has no main type", expr.text);
+    if ((pattern.operation->results + letters).find('T') == std::string::npos)
+      mistake(expr.where, "'{}' has no main type", expr.text);
     constrainType(pattern, expr.suffix);
   }
   for (size_t i = 0; i < letters.size(); ++i) {
@@ -70,17 +77,20 @@ Pattern Scope::operationPattern(const Expr& expr) {
     const Pattern& added = pattern.children.back();
     if (added.kind != Pattern::Kind::Any || added.sort.kind != Sort::Value || added.variable.empty()) continue;
     const Type implied = letters[i] == 'T' ? pattern.type : letters[i] == 'B' ? kBool : Type();
-    if (implied && added.type && added.type != implied) mistake(child.where, "this operand of '{}' has type {}", expr.text, implied.name());
+    if (implied && added.type && added.type != implied)
+      mistake(child.where, "this operand of '{}' has type {}", expr.text, implied.name());
     if (implied) variables_[added.variable].type = implied;
   }
   return pattern;
 }
 
 Pattern Scope::valuePattern(const Expr& expr) {
-  if (const std::optional<i64> number = literal(expr)) return {.kind = Pattern::Kind::Literal, .where = expr.where, .sort = {Sort::Value}, .number = *number};
+  if (const std::optional<i64> number = literal(expr))
+    return {.kind = Pattern::Kind::Literal, .where = expr.where, .sort = {Sort::Value}, .number = *number};
   switch (expr.kind) {
     case Expr::Kind::Name:
-      if (checker_.find<NamedRegister>(expr.text, expr.where)) mistake(expr.where, "'{}' is a register, so it cannot name a value", expr.text);
+      if (checker_.find<NamedRegister>(expr.text, expr.where))
+        mistake(expr.where, "'{}' is a register, so it cannot name a value", expr.text);
       return bound({.where = expr.where}, expr.text, {Sort::Value});
     case Expr::Kind::Annotated: return annotatedPattern(expr);
     case Expr::Kind::Call: return operationPattern(expr);
@@ -97,17 +107,21 @@ Pattern Scope::leafPattern(const Expr& expr, Sort sort) {
     pattern.number = *number;
     return pattern;
   }
-  if (expr.kind != Expr::Kind::Name && expr.kind != Expr::Kind::Annotated) mistake(expr.where, "expected a pattern for {}", describe(sort));
+  if (expr.kind != Expr::Kind::Name && expr.kind != Expr::Kind::Annotated)
+    mistake(expr.where, "expected a pattern for {}", describe(sort));
   if (sort.kind == Sort::Register) {
     pattern.kind = Pattern::Kind::Register;
     if (const auto reg = checker_.find<NamedRegister>(expr.text, expr.where)) {
       pattern.number = reg->index;
       return pattern;
     }
-    if (!expr.suffix.empty()) pattern.registerClass = checker_.registerClass({.where = expr.where, .text = expr.suffix});
+    if (!expr.suffix.empty())
+      pattern.registerClass = checker_.registerClass({.where = expr.where, .text = expr.suffix});
   } else if (!expr.suffix.empty()) {
     pattern.kind = Pattern::Kind::Number;
-    if (expr.suffix != "const") pattern.operand = checker_.get<const OperandType*>({.where = expr.where, .text = expr.suffix}, "const or an immediate");
+    if (expr.suffix != "const")
+      pattern.operand =
+          checker_.get<const OperandType*>({.where = expr.where, .text = expr.suffix}, "const or an immediate");
     sort = {Sort::Int};
   }
   return bound(pattern, expr.text, sort);
@@ -118,10 +132,12 @@ Pattern Scope::operandPattern(const Expr& expr, const OperandType& type) {
   if (type.kind != OperandType::Kind::Compound) return leafPattern(expr, sort);
   const auto isRegister = [&](const Expr& leaf) {
     const auto annotation = checker_.find<const OperandType*>(leaf.suffix, leaf.where);
-    return checker_.find<NamedRegister>(leaf.text, leaf.where) || (annotation && (*annotation)->kind == OperandType::Kind::Register) ||
+    return checker_.find<NamedRegister>(leaf.text, leaf.where) ||
+           (annotation && (*annotation)->kind == OperandType::Kind::Register) ||
            (variable(leaf.text) && variable(leaf.text)->kind == Sort::Register);
   };
-  if (expr.kind == Expr::Kind::Name && !isRegister(expr) && !literal(expr)) return bound({.where = expr.where}, expr.text, sort);
+  if (expr.kind == Expr::Kind::Name && !isRegister(expr) && !literal(expr))
+    return bound({.where = expr.where}, expr.text, sort);
 
   const std::optional<FormMatch> match = matchForm(type, expr, [&](const Expr& leaf, const OperandType& field) {
     if (leaf.kind == Expr::Kind::Call) return false;
@@ -129,10 +145,12 @@ Pattern Scope::operandPattern(const Expr& expr, const OperandType& type) {
     return isNew || isRegister(leaf) == (field.kind == OperandType::Kind::Register);
   });
   if (!match) mistake(expr.where, "no form of '{}' means this", type.name);
-  Pattern pattern{.kind = Pattern::Kind::Form, .where = expr.where, .number = static_cast<i64>(match->form), .operand = &type};
+  Pattern pattern{
+      .kind = Pattern::Kind::Form, .where = expr.where, .number = static_cast<i64>(match->form), .operand = &type};
   const Expr zero{.kind = Expr::Kind::Number, .where = expr.where, .text = "0"};
   for (size_t i = 0; i < match->fields.size(); ++i) {
-    pattern.children.push_back(operandPattern(match->fields[i] ? *match->fields[i] : zero, *type.forms[match->form].fields[i].type));
+    pattern.children.push_back(
+        operandPattern(match->fields[i] ? *match->fields[i] : zero, *type.forms[match->form].fields[i].type));
   }
   return pattern;
 }
@@ -140,7 +158,8 @@ Pattern Scope::operandPattern(const Expr& expr, const OperandType& type) {
 Pattern Scope::allocatedPattern(const Expr& expr) {
   if (expr.kind == Expr::Kind::When) {
     Pattern pattern = allocatedPattern(expr.children[0]);
-    if (!pattern.instruction || !(pattern.instruction->traits & kPredicable)) mistake(expr.where, "only a predicable instruction takes 'when'");
+    if (!pattern.instruction || !(pattern.instruction->traits & kPredicable))
+      mistake(expr.where, "only a predicable instruction takes 'when'");
     pattern.predicate = {leafPattern(expr.children[1], {Sort::Int})};
     return pattern;
   }
@@ -149,13 +168,16 @@ Pattern Scope::allocatedPattern(const Expr& expr) {
     Pattern pattern{.kind = Pattern::Kind::Operation, .where = expr.where, .operation = *operation};
     const std::string letters = pattern.operation->results + pattern.operation->operands;
     expectArguments(expr, letters.size());
-    for (size_t i = 0; i < letters.size(); ++i) pattern.children.push_back(leafPattern(expr.children[i], {allocatedSort(letters[i])}));
+    for (size_t i = 0; i < letters.size(); ++i)
+      pattern.children.push_back(leafPattern(expr.children[i], {allocatedSort(letters[i])}));
     return pattern;
   }
-  const auto* instruction = checker_.get<const Instruction*>({.where = expr.where, .text = expr.text}, "an instruction");
+  const auto* instruction =
+      checker_.get<const Instruction*>({.where = expr.where, .text = expr.text}, "an instruction");
   Pattern pattern{.kind = Pattern::Kind::Instruction, .where = expr.where, .instruction = instruction};
   expectArguments(expr, instruction->parameters.size());
-  for (size_t i = 0; i < expr.children.size(); ++i) pattern.children.push_back(operandPattern(expr.children[i], *instruction->parameters[i].type));
+  for (size_t i = 0; i < expr.children.size(); ++i)
+    pattern.children.push_back(operandPattern(expr.children[i], *instruction->parameters[i].type));
   return pattern;
 }
 

@@ -13,9 +13,11 @@ void checkResult(const Rule& rule) {
   const Sort& sort = rule.result.sort;
   if (results.empty() || results == "*") return;
   const Type type = results == "B" ? kBool : results == "T" ? root.type : Type();
-  const bool isOne = sort.kind == Sort::Int || sort.kind == Sort::Address || (sort.kind == Sort::Value && (!type || !sort.type || sort.type == type));
+  const bool isOne = sort.kind == Sort::Int || sort.kind == Sort::Address ||
+                     (sort.kind == Sort::Value && (!type || !sort.type || sort.type == type));
   if (results.size() == 2 ? sort.kind != Sort::TwoValues : !isOne) {
-    mistake(last.where, "'{}' gives {}, but this is {}", root.operation->name, describe({results.size() == 2 ? Sort::TwoValues : Sort::Value, type}), describe(sort));
+    mistake(last.where, "'{}' gives {}, but this is {}", root.operation->name,
+            describe({results.size() == 2 ? Sort::TwoValues : Sort::Value, type}), describe(sort));
   }
   if (root.operation->name == "constant" && (rule.result.children.size() > 1 || last.kind != Term::Kind::Instruction)) {
     mistake(last.where, "a constant takes one instruction, so that it can be rematerialised; use a pseudo");
@@ -38,7 +40,8 @@ void checkAbsorption(const Pattern& root) {
   };
   visit(root);
   if (loads > 1) mistake(root.where, "a pattern can look inside only one load");
-  if (loads > 0 && outside) mistake(outside->where, "a pattern with a load inside can name only constants outside that load");
+  if (loads > 0 && outside)
+    mistake(outside->where, "a pattern with a load inside can name only constants outside that load");
 }
 
 }  // namespace
@@ -47,20 +50,25 @@ void checkRule(Checker& checker, const Declaration& declaration, std::vector<Rul
   const std::string& set = declaration.keyword;
   const bool isGeneric = set == "combine" || set == "legalize";
   const bool isAllocated = !isGeneric && set != "select" && set != "matcher";
-  if (declaration.items.size() > 1 && set != "peephole") mistake(declaration.items[1].where, "only a peephole matches a sequence");
+  if (declaration.items.size() > 1 && set != "peephole")
+    mistake(declaration.items[1].where, "only a peephole matches a sequence");
 
   Scope scope(checker, isAllocated ? Stage::Allocated : Stage::Values);
   scope.allowsInstructions = !isGeneric;
   Rule rule{declaration.where};
-  for (const Expr& pattern : declaration.items) rule.patterns.push_back(isAllocated ? scope.allocatedPattern(pattern) : scope.valuePattern(pattern));
+  for (const Expr& pattern : declaration.items)
+    rule.patterns.push_back(isAllocated ? scope.allocatedPattern(pattern) : scope.valuePattern(pattern));
   if (declaration.guard) {
     rule.guard = scope.integer(*declaration.guard);
-    if (scope.effects.buildsValues || scope.effects.traits) mistake(declaration.guard->where, "a condition cannot build anything");
+    if (scope.effects.buildsValues || scope.effects.traits)
+      mistake(declaration.guard->where, "a condition cannot build anything");
   }
   rule.result = scope.check(*declaration.body);
-  if (scope.effects.traits & (kReadsState | kWritesState)) mistake(declaration.body->where, "only 'does' can name state");
+  if (scope.effects.traits & (kReadsState | kWritesState))
+    mistake(declaration.body->where, "only 'does' can name state");
 
-  if (set == "matcher" && rule.result.sort.kind != Sort::Int) mistake(declaration.body->where, "a matcher's rule ends with an integer");
+  if (set == "matcher" && rule.result.sort.kind != Sort::Int)
+    mistake(declaration.body->where, "a matcher's rule ends with an integer");
   if (set != "matcher" && !isAllocated) checkResult(rule);
   if (!isAllocated) checkAbsorption(rule.patterns[0]);
   rules.push_back(std::move(rule));

@@ -87,9 +87,9 @@ struct Term {
 struct Pattern {
   enum class Kind : u8 {
     Any,
-    Literal,   ///< Equals `number`.
-    Number,    ///< Any constant number, or one that fits `operand`.
-    Symbol,    ///< A constant address, of each of the three kinds.
+    Literal,  ///< Equals `number`.
+    Number,   ///< Any constant number, or one that fits `operand`.
+    Symbol,   ///< A constant address, of each of the three kinds.
     Slot,
     Label,
     Register,  ///< Register `number`, or any of `registerClass`.

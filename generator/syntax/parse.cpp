@@ -110,10 +110,13 @@ class FileParser : public antlr4::BaseErrorListener {
       if (parts.size() == 2) parts.push_back(parts.back());
       return node(Kind::Slice, context, {}, std::move(parts));
     }
-    if (auto* unary = dynamic_cast<P::UnaryContext*>(context)) return node(Kind::Unary, unary, unary->op->getText(), parts);
-    if (auto* binary = dynamic_cast<P::BinaryContext*>(context)) return node(Kind::Binary, binary, binary->op->getText(), parts);
+    if (auto* unary = dynamic_cast<P::UnaryContext*>(context))
+      return node(Kind::Unary, unary, unary->op->getText(), parts);
+    if (auto* binary = dynamic_cast<P::BinaryContext*>(context))
+      return node(Kind::Binary, binary, binary->op->getText(), parts);
     if (dynamic_cast<P::ConditionalContext*>(context)) return node(Kind::Conditional, context, {}, std::move(parts));
-    if (dynamic_cast<P::TupleContext*>(context)) return parts.size() == 1 ? parts[0] : node(Kind::Tuple, context, {}, parts);
+    if (dynamic_cast<P::TupleContext*>(context))
+      return parts.size() == 1 ? parts[0] : node(Kind::Tuple, context, {}, parts);
     if (dynamic_cast<P::StringContext*>(context)) return node(Kind::String, context, unquote(context->getText()));
     return node(dynamic_cast<P::NumberContext*>(context) ? Kind::Number : Kind::Name, context, context->getText());
   }
@@ -245,7 +248,8 @@ std::vector<Declaration> FileParser::declarations(const std::vector<P::Declarati
       result.push_back(declaration(context));
       continue;
     }
-    const auto path = std::filesystem::path(file_.path).parent_path() / unquote(context->include()->STRING()->getText());
+    const auto path =
+        std::filesystem::path(file_.path).parent_path() / unquote(context->include()->STRING()->getText());
     if (!std::filesystem::is_regular_file(path)) {
       diagnostics_.report({at(context->getStart()), fmt::format("cannot find '{}'", path.string())});
       continue;

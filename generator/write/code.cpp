@@ -62,14 +62,18 @@ std::string spellUnits(const Model& model, const Registers& registers) {
   std::vector<u64> words((model.unitCount + 63) / 64);
   for (const u32 index : registers) {
     const Register& reg = model.registers[index];
-    for (u32 unit = reg.firstUnit; unit < reg.firstUnit + reg.unitCount; ++unit) words[unit / 64] |= u64{1} << (unit % 64);
+    for (u32 unit = reg.firstUnit; unit < reg.firstUnit + reg.unitCount; ++unit)
+      words[unit / 64] |= u64{1} << (unit % 64);
   }
   return fmt::format("UnitSet{{{{{:#x}}}}}", fmt::join(words, ", "));
 }
 
-std::string sourceFile(const Model& model, std::string_view purpose, const std::vector<std::string>& includes, const Code& body) {
-  std::string text = fmt::format("// {}\n// Written by codegen-gen from the description of {}. Do not edit.\n", purpose, model.name);
-  for (const std::string& include : includes) text += include.starts_with('#') ? include + "\n" : fmt::format("#include \"{}\"\n", include);
+std::string sourceFile(const Model& model, std::string_view purpose, const std::vector<std::string>& includes,
+                       const Code& body) {
+  std::string text =
+      fmt::format("// {}\n// Written by codegen-gen from the description of {}. Do not edit.\n", purpose, model.name);
+  for (const std::string& include : includes)
+    text += include.starts_with('#') ? include + "\n" : fmt::format("#include \"{}\"\n", include);
   return text + fmt::format("\nnamespace cg::{0} {{\n\n{1}\n}}  // namespace cg::{0}\n", model.name, body.text());
 }
 

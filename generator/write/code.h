@@ -42,12 +42,15 @@ std::string spell(Type type);
 /// The `UnitSet` that the registers cover.
 std::string spellUnits(const Model& model, const Registers& registers);
 inline std::string opcodeOf(const Instruction& instruction) { return "op_" + instruction.name; }
-inline std::string registerName(const Model& model, u32 index) { return index ? "reg_" + model.registers[index].name : "kNoReg"; }
+inline std::string registerName(const Model& model, u32 index) {
+  return index ? "reg_" + model.registers[index].name : "kNoReg";
+}
 inline std::string fieldsType(const OperandType& type) { return fmt::format("Fields<{}>", type.width); }
 /// The suffix keeps a description's variables apart from C++'s keywords and our own names.
 inline std::string variableName(const std::string& name) { return name + "_"; }
 
 /// A source file: `body` in the target's namespace, after the given includes.
-std::string sourceFile(const Model& model, std::string_view purpose, const std::vector<std::string>& includes, const Code& body);
+std::string sourceFile(const Model& model, std::string_view purpose, const std::vector<std::string>& includes,
+                       const Code& body);
 
 }  // namespace cg::gen

@@ -50,17 +50,22 @@ class Flattener {
         value(patterns[i], "value");
       }
     }
-    candidate_.priority = {patterns[0].where.file->isPrelude ? Origin::Prelude : Origin::Target, size_, guarded || typed_};
+    candidate_.priority = {patterns[0].where.file->isPrelude ? Origin::Prelude : Origin::Target, size_,
+                           guarded || typed_};
     return candidate_;
   }
 
  private:
-  void test(std::string subject, std::string label = {}) { candidate_.tests.push_back({std::move(subject), std::move(label)}); }
+  void test(std::string subject, std::string label = {}) {
+    candidate_.tests.push_back({std::move(subject), std::move(label)});
+  }
 
   void bind(const std::string& variable, const Sort& sort, const std::string& text) {
     if (variable.empty()) return;
-    if (bound_.insert(variable).second) return candidate_.bindings.line("const {} {} = {};", cppType(sort), variableName(variable), text);
-    candidate_.conditions.push_back(fmt::format("{0}{2} == {1}{2}", variableName(variable), text, sort.kind == Sort::Register ? ".reg" : ""));
+    if (bound_.insert(variable).second)
+      return candidate_.bindings.line("const {} {} = {};", cppType(sort), variableName(variable), text);
+    candidate_.conditions.push_back(
+        fmt::format("{0}{2} == {1}{2}", variableName(variable), text, sort.kind == Sort::Register ? ".reg" : ""));
     if (sort.kind != Sort::TypeName) ++size_;
   }
 
@@ -74,7 +79,8 @@ class Flattener {
   void operation(const Pattern& pattern, const std::string& instr) {
     const Operation& op = *pattern.operation;
     size_ += 4;
-    type(pattern, op.results.starts_with('T') ? instr + ".result()" : fmt::format("{}.input({})", instr, op.operands.find('T')));
+    type(pattern,
+         op.results.starts_with('T') ? instr + ".result()" : fmt::format("{}.input({})", instr, op.operands.find('T')));
     for (size_t i = 0; i < pattern.children.size(); ++i) {
       if (op.operands[i] == '#') {
         leaf(pattern.children[i], fmt::format("{}.use({})", instr, i));
@@ -91,7 +97,8 @@ class Flattener {
     if (pattern.kind == Kind::Literal) test(bits, spell(pattern.number));
     if (pattern.operand) test(fmt::format("fits{}({})", pattern.operand->name, bits));
     typed_ |= pattern.operand != nullptr;
-    bind(pattern.variable, pattern.sort, pattern.sort.kind == Sort::Int ? bits : fmt::format("rw.referenceTo({})", value));
+    bind(pattern.variable, pattern.sort,
+         pattern.sort.kind == Sort::Int ? bits : fmt::format("rw.referenceTo({})", value));
   }
 
   void value(const Pattern& pattern, const std::string& text) {
@@ -105,13 +112,18 @@ class Flattener {
         size_ += 2;
         type(pattern, text);
         candidate_.bindings.line("{} {};", fieldsType(*pattern.operand), variableName(pattern.variable));
-        candidate_.conditions.push_back(fmt::format("match{}(rw, {}, {})", pattern.operand->name, text, variableName(pattern.variable)));
+        candidate_.conditions.push_back(
+            fmt::format("match{}(rw, {}, {})", pattern.operand->name, text, variableName(pattern.variable)));
         return;
       case Kind::Operation: {
         const std::string instr = fmt::format("rw.definition({})", text);
         const bool reads = pattern.operation->traits & kReads;
         test(fmt::format("rw.opOf({})", text), pattern.operation->identifier);
-        candidate_.conditions.push_back(fmt::format("rw.{}({})", reads ? "canAbsorb" : subject_ == Subject::Operand ? "foldsIntoOperand" : "folds", text));
+        candidate_.conditions.push_back(fmt::format("rw.{}({})",
+                                                    reads                          ? "canAbsorb"
+                                                    : subject_ == Subject::Operand ? "foldsIntoOperand"
+                                                                                   : "folds",
+                                                    text));
         if (reads) candidate_.absorbed.push_back(text);
         operation(pattern, instr);
         break;
@@ -137,14 +149,19 @@ class Flattener {
       test(fmt::format("rw.isIn({}, {} /* {} */)", operand, pattern.registerClass->index, pattern.registerClass->name));
     }
     const Sort::Kind sort = pattern.sort.kind;
-    bind(pattern.variable, pattern.sort, sort == Sort::Int ? number : fmt::format(fmt::runtime(sort == Sort::Register ? "Operand::physical({}.reg)" : "rw.reference({})"), operand));
+    bind(pattern.variable, pattern.sort,
+         sort == Sort::Int
+             ? number
+             : fmt::format(fmt::runtime(sort == Sort::Register ? "Operand::physical({}.reg)" : "rw.reference({})"),
+                           operand));
   }
 
   void allocatedInstruction(const Pattern& pattern, const std::string& instr) {
     size_ += 4;
     test(instr + ".op", pattern.operation ? pattern.operation->identifier : opcodeOf(*pattern.instruction));
     if (pattern.operation) {
-      for (size_t i = 0; i < pattern.children.size(); ++i) leaf(pattern.children[i], fmt::format("{}.operands()[{}]", instr, i));
+      for (size_t i = 0; i < pattern.children.size(); ++i)
+        leaf(pattern.children[i], fmt::format("{}.operands()[{}]", instr, i));
       return;
     }
     if (!pattern.predicate.empty()) {
@@ -218,10 +235,12 @@ void writeNode(std::vector<Candidate> candidates, Code& code) {
 
 }  // namespace
 
-std::vector<Candidate> flatten(const Model& model, const std::vector<Pattern>& patterns, Subject subject, bool guarded) {
+std::vector<Candidate> flatten(const Model& model, const std::vector<Pattern>& patterns, Subject subject,
+                               bool guarded) {
   if (subject == Subject::Allocated) return {Flattener(model, subject).run(patterns, guarded)};
   std::vector<Candidate> candidates;
-  for (const Pattern& variant : commutations(patterns[0])) candidates.push_back(Flattener(model, subject).run({variant}, guarded));
+  for (const Pattern& variant : commutations(patterns[0]))
+    candidates.push_back(Flattener(model, subject).run({variant}, guarded));
   return candidates;
 }
 

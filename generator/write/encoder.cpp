@@ -12,7 +12,9 @@ std::string encodingOf(const OperandType& type, const std::string& operand) {
     case OperandType::Kind::Compound: return fmt::format("encode{}(function, &{}, resolved)", type.name, operand);
     default: break;
   }
-  const std::string number = type.symbolic ? fmt::format("({0}.isReference() ? resolved : function.immediate({0}))", operand) : fmt::format("function.immediate({})", operand);
+  const std::string number = type.symbolic
+                                 ? fmt::format("({0}.isReference() ? resolved : function.immediate({0}))", operand)
+                                 : fmt::format("function.immediate({})", operand);
   return type.decoded ? fmt::format("codeOf{}({})", type.name, number) : number;
 }
 
@@ -37,7 +39,9 @@ void writeOperand(const OperandType& type, TermWriter& terms, Code& code) {
   for (const Form& form : type.forms) {
     code.cite(form.where);
     code.line("case {}: {{", &form - type.forms.data());
-    for (const Parameter& field : form.fields) code.line("const i64 {} = {};", variableName(field.name), encodingOf(*field.type, fmt::format("fields[{}]", field.use)));
+    for (const Parameter& field : form.fields)
+      code.line("const i64 {} = {};", variableName(field.name),
+                encodingOf(*field.type, fmt::format("fields[{}]", field.use)));
     code.line("return {};", concatenate(form.bits, terms));
     code.add("}");
   }
@@ -51,10 +55,12 @@ void writeInstruction(const Model& model, const Instruction& instruction, TermWr
   code.cite(instruction.where);
   code.line("case {}: {{", opcodeOf(instruction));
   for (const Parameter& parameter : instruction.parameters) {
-    const std::string operand = parameter.isResult() ? fmt::format("instr.def({})", parameter.def) : fmt::format("instr.use({})", parameter.use);
+    const std::string operand = parameter.isResult() ? fmt::format("instr.def({})", parameter.def)
+                                                     : fmt::format("instr.use({})", parameter.use);
     code.line("const i64 {} = {};", variableName(parameter.name), encodingOf(*parameter.type, operand));
   }
-  const std::string bigEndian = model.bigEndian ? fmt::format("has(function.subtarget->features, {})", model.bigEndian) : "false";
+  const std::string bigEndian =
+      model.bigEndian ? fmt::format("has(function.subtarget->features, {})", model.bigEndian) : "false";
   u32 offset = 0;
   for (const Word& word : instruction.words) {
     u32 bits = 0;
@@ -71,7 +77,8 @@ void writeInstruction(const Model& model, const Instruction& instruction, TermWr
 std::string writeEncoder(const Model& model) {
   TermWriter terms(model, "function.subtarget->features");
   Code code;
-  code.array("u16", "kEncodings", spellEach(model.registers, [](const Register& reg) { return std::to_string(reg.encoding); }));
+  code.array("u16", "kEncodings",
+             spellEach(model.registers, [](const Register& reg) { return std::to_string(reg.encoding); }));
   code.add("");
   code.add("template <u32 size>");
   code.add("static void storeWord(u8* bytes, u64 word, bool bigEndian) {");
@@ -83,7 +90,8 @@ std::string writeEncoder(const Model& model) {
     if (type.kind == OperandType::Kind::Compound) writeOperand(type, terms, code);
   }
   code.add("void encode(const Function& function, const Instr& instr, i64 resolved, u8* bytes) {");
-  if (model.predicate) code.line("const i64 cond_ = instr.isPredicated() ? instr.predicate : {};", model.alwaysPredicate);
+  if (model.predicate)
+    code.line("const i64 cond_ = instr.isPredicated() ? instr.predicate : {};", model.alwaysPredicate);
   code.add("switch (instr.op) {");
   for (const Instruction& instruction : model.instructions) {
     if (!(instruction.traits & kPseudo)) writeInstruction(model, instruction, terms, code);

@@ -25,7 +25,9 @@ std::string writeHeader(const Model& model) {
   code.add("using namespace arithmetic;");
   code.add("");
   u32 opcode = 0;
-  const auto declareOpcode = [&](const std::string& name) { code.line("constexpr Op {} = targetOp({});", name, opcode++); };
+  const auto declareOpcode = [&](const std::string& name) {
+    code.line("constexpr Op {} = targetOp({});", name, opcode++);
+  };
   for (const Instruction& instruction : model.instructions) declareOpcode(opcodeOf(instruction));
   for (const Operation& operation : model.operations) {
     if (operation.ofTarget) declareOpcode(operation.identifier);
@@ -33,7 +35,8 @@ std::string writeHeader(const Model& model) {
   code.add("");
   for (u32 i = 1; i < model.registers.size(); ++i) code.line("constexpr Reg {} = {};", registerName(model, i), i);
   code.add("");
-  for (size_t i = 0; i < model.features.size(); ++i) code.line("constexpr FeatureSet feature_{} = FeatureSet{{1}} << {};", model.features[i].name, i);
+  for (size_t i = 0; i < model.features.size(); ++i)
+    code.line("constexpr FeatureSet feature_{} = FeatureSet{{1}} << {};", model.features[i].name, i);
   code.add("constexpr bool has(FeatureSet features, FeatureSet feature) { return (features & feature) != 0; }");
   code.add("");
   for (const OperandType& type : model.operandTypes) code.line("extern const OperandType operand_{};", type.name);
@@ -46,7 +49,8 @@ std::string writeHeader(const Model& model) {
   TermWriter terms(model, "");
   Code fits;
   for (const OperandType& type : model.operandTypes) {
-    if (type.kind == OperandType::Kind::Immediate || type.kind == OperandType::Kind::Enumeration) writeFits(type, terms, fits);
+    if (type.kind == OperandType::Kind::Immediate || type.kind == OperandType::Kind::Enumeration)
+      writeFits(type, terms, fits);
   }
   // The other files define the helpers that they need, which may be the same ones.
   code.add("namespace immediates {");
@@ -55,9 +59,11 @@ std::string writeHeader(const Model& model) {
   code.add("}  // namespace immediates");
   for (const OperandType& type : model.operandTypes) {
     if (type.decoded) code.line("using immediates::codeOf{};", type.name);
-    if (type.kind == OperandType::Kind::Immediate || type.kind == OperandType::Kind::Enumeration) code.line("using immediates::fits{};", type.name);
+    if (type.kind == OperandType::Kind::Immediate || type.kind == OperandType::Kind::Enumeration)
+      code.line("using immediates::fits{};", type.name);
   }
-  return sourceFile(model, "Opcodes, registers, features and immediates.", {"#pragma once", "target/rule_arithmetic.h", "target/target.h"}, code);
+  return sourceFile(model, "Opcodes, registers, features and immediates.",
+                    {"#pragma once", "target/rule_arithmetic.h", "target/target.h"}, code);
 }
 
 }  // namespace cg::gen

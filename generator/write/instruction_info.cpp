@@ -8,19 +8,25 @@ namespace cg::gen {
 namespace {
 
 std::string syntaxTable(const std::string& name, const std::vector<SyntaxPiece>& syntax, Code& code) {
-  return code.array("SyntaxPiece", name, spellEach(syntax, [](const SyntaxPiece& piece) { return fmt::format("{{{}, {}}}", gen::quoted(piece.text), piece.parameter); }));
+  return code.array("SyntaxPiece", name, spellEach(syntax, [](const SyntaxPiece& piece) {
+                      return fmt::format("{{{}, {}}}", gen::quoted(piece.text), piece.parameter);
+                    }));
 }
 
 /// The use of an `inout` parameter is one more entry, after those that the syntax can name.
-std::string parameterTable(const Model& model, const std::string& name, const std::vector<Parameter>& parameters, Code& code) {
+std::string parameterTable(const Model& model, const std::string& name, const std::vector<Parameter>& parameters,
+                           Code& code) {
   std::vector<std::string> entries;
   std::vector<std::string> tiedUses;
   for (const Parameter& parameter : parameters) {
     const bool tied = parameter.direction == Parameter::Direction::InOut;
     const std::string fixed = registerName(model, parameter.fixed);
-    entries.push_back(fmt::format("{{&operand_{}, {}, {}, {}, {}, {}}}", parameter.type->name, parameter.isResult() ? parameter.def : parameter.use,
-                                  parameter.isResult(), parameter.early, tied ? static_cast<int>(parameter.use) : -1, fixed));
-    if (tied) tiedUses.push_back(fmt::format("{{&operand_{}, {}, false, false, -1, {}}}", parameter.type->name, parameter.use, fixed));
+    entries.push_back(fmt::format("{{&operand_{}, {}, {}, {}, {}, {}}}", parameter.type->name,
+                                  parameter.isResult() ? parameter.def : parameter.use, parameter.isResult(),
+                                  parameter.early, tied ? static_cast<int>(parameter.use) : -1, fixed));
+    if (tied)
+      tiedUses.push_back(
+          fmt::format("{{&operand_{}, {}, false, false, -1, {}}}", parameter.type->name, parameter.use, fixed));
   }
   entries.insert(entries.end(), tiedUses.begin(), tiedUses.end());
   return code.array("Parameter", name, entries);
@@ -53,19 +59,28 @@ void writeOperandType(const Model& model, const OperandType& type, TermWriter& t
   for (const Form& form : type.forms) {
     const std::string suffix = fmt::format("{}_{}", type.name, forms.size());
     const std::string fields = parameterTable(model, "fields_" + suffix, form.fields, code);
-    forms.push_back(fmt::format("{{{}, {}, {}}}", fields, syntaxTable("form_syntax_" + suffix, form.syntax, code), form.isBasePlusOffset));
+    forms.push_back(fmt::format("{{{}, {}, {}}}", fields, syntaxTable("form_syntax_" + suffix, form.syntax, code),
+                                form.isBasePlusOffset));
   }
   const std::string formTable = code.array("Form", "forms_" + type.name, forms);
-  const std::string spellings = code.array("std::string_view", "spellings_" + type.name, spellEach(type.spellings, gen::quoted));
-  const std::string relocations = code.array("RelocationChoice", "relocations_" + type.name, spellEach(type.relocations, [](const auto& entry) { return fmt::format("{{{}, {}}}", entry.first, entry.second); }));
+  const std::string spellings =
+      code.array("std::string_view", "spellings_" + type.name, spellEach(type.spellings, gen::quoted));
+  const std::string relocations =
+      code.array("RelocationChoice", "relocations_" + type.name, spellEach(type.relocations, [](const auto& entry) {
+                   return fmt::format("{{{}, {}}}", entry.first, entry.second);
+                 }));
   if (type.decoded) writeCodeLookup(type, terms, code);
 
   code.line("constexpr OperandType operand_{} = {{", type.name);
-  code.line(".name = {}, .kind = OperandType::Kind::{}, .width = {}, .registerClass = {}, .forms = {}, .spellings = {},", gen::quoted(type.name),
-            kKinds[static_cast<int>(type.kind)], type.width, type.registerClass ? std::to_string(type.registerClass->index) : "kNoClass", formTable, spellings);
-  code.line(".notation = OperandType::Notation::{}, .minimum = {}, .maximum = {}, .multiple = {}, .accepts = {},", type.notation, spell(type.minimum),
-            spell(type.maximum), type.multiple, type.decoded || type.condition ? "fits" + type.name : "nullptr");
-  code.line(".relative = {}, .bias = {}, .relocations = {},", type.bias.has_value(), type.bias.value_or(0), relocations);
+  code.line(
+      ".name = {}, .kind = OperandType::Kind::{}, .width = {}, .registerClass = {}, .forms = {}, .spellings = {},",
+      gen::quoted(type.name), kKinds[static_cast<int>(type.kind)], type.width,
+      type.registerClass ? std::to_string(type.registerClass->index) : "kNoClass", formTable, spellings);
+  code.line(".notation = OperandType::Notation::{}, .minimum = {}, .maximum = {}, .multiple = {}, .accepts = {},",
+            type.notation, spell(type.minimum), spell(type.maximum), type.multiple,
+            type.decoded || type.condition ? "fits" + type.name : "nullptr");
+  code.line(".relative = {}, .bias = {}, .relocations = {},", type.bias.has_value(), type.bias.value_or(0),
+            relocations);
   code.add("};");
   code.add("");
 }
@@ -78,21 +93,25 @@ std::string writeInstructionInfo(const Model& model) {
   for (const OperandType& type : model.operandTypes) writeOperandType(model, type, terms, code);
 
   std::vector<std::string> entries;
-  std::vector<std::string> traits = spellEach(std::span(kOperations), [](const OperationInfo& info) { return std::to_string(info.traits); });
+  std::vector<std::string> traits =
+      spellEach(std::span(kOperations), [](const OperationInfo& info) { return std::to_string(info.traits); });
   for (const Instruction& instruction : model.instructions) {
     const std::string& name = instruction.name;
     code.cite(instruction.where);
     const std::string parameters = parameterTable(model, "parameters_" + name, instruction.parameters, code);
     const std::string syntax = syntaxTable("syntax_" + name, instruction.syntax, code);
-    if (!instruction.clobbers.empty()) code.line("constexpr UnitSet clobbers_{} = {};", name, spellUnits(model, instruction.clobbers));
-    entries.push_back(fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}}}", gen::quoted(name), instruction.traits, instruction.bytes(), instruction.latency,
-                                  instruction.defCount, instruction.useCount, parameters, syntax, terms.featureTest(instruction.guard),
+    if (!instruction.clobbers.empty())
+      code.line("constexpr UnitSet clobbers_{} = {};", name, spellUnits(model, instruction.clobbers));
+    entries.push_back(fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}}}", gen::quoted(name), instruction.traits,
+                                  instruction.bytes(), instruction.latency, instruction.defCount, instruction.useCount,
+                                  parameters, syntax, terms.featureTest(instruction.guard),
                                   instruction.clobbers.empty() ? "nullptr" : "&clobbers_" + name));
     traits.push_back(std::to_string(instruction.traits));
   }
   for (const Operation& operation : model.operations) {
     if (!operation.ofTarget) continue;
-    entries.push_back(fmt::format("{{{}, {}, 0, 0, {}, {}}}", gen::quoted(operation.name), operation.traits, operation.results.size(), operation.operands.size()));
+    entries.push_back(fmt::format("{{{}, {}, 0, 0, {}, {}}}", gen::quoted(operation.name), operation.traits,
+                                  operation.results.size(), operation.operands.size()));
     traits.push_back(std::to_string(operation.traits));
   }
   code.add("");

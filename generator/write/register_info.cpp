@@ -50,12 +50,16 @@ class DescriptorWriter {
 
   void processors() {
     field("triples", table("Triple", model_.triples, [](const Triple& triple) {
-      return fmt::format("{{{}, {}, {:#x}}}", gen::quoted(triple.pattern), gen::quoted(triple.processor), triple.features); }));
+            return fmt::format("{{{}, {}, {:#x}}}", gen::quoted(triple.pattern), gen::quoted(triple.processor),
+                               triple.features);
+          }));
     field("features", table("Feature", model_.features, [](const Feature& feature) {
-      return fmt::format("{{{}, {:#x}, {}}}", gen::quoted(feature.spelling), feature.implies, feature.refused); }));
+            return fmt::format("{{{}, {:#x}, {}}}", gen::quoted(feature.spelling), feature.implies, feature.refused);
+          }));
     field("ignoredFeatures", table("std::string_view", model_.ignoredFeatures, gen::quoted));
     field("processors", table("Processor", model_.processors, [](const Processor& processor) {
-      return fmt::format("{{{}, {:#x}}}", gen::quoted(processor.name), processor.features); }));
+            return fmt::format("{{{}, {:#x}}}", gen::quoted(processor.name), processor.features);
+          }));
     field("jumpTables", model_.jumpTables ? "true" : "false");
     field("requiredFeatures", fmt::format("{:#x}", model_.requiredFeatures));
     field("bigEndian", fmt::format("{:#x}", model_.bigEndian));
@@ -73,23 +77,34 @@ class DescriptorWriter {
 
   void registers() {
     field("registers", table("RegisterInfo", model_.registers, [&](const Register& reg) {
-      const u64 classes = classesWhere([&](const RegisterClass& holder) { return contains(holder, &reg - model_.registers.data()); });
-      return fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {:#x}}}", gen::quoted(reg.spelling), reg.firstUnit, reg.unitCount, reg.bank, reg.encoding, reg.dwarf,
-                         classes ? std::to_string(std::countr_zero(classes)) : "kNoClass", classes); }));
+            const u64 classes = classesWhere(
+                [&](const RegisterClass& holder) { return contains(holder, &reg - model_.registers.data()); });
+            return fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {:#x}}}", gen::quoted(reg.spelling), reg.firstUnit,
+                               reg.unitCount, reg.bank, reg.encoding, reg.dwarf,
+                               classes ? std::to_string(std::countr_zero(classes)) : "kNoClass", classes);
+          }));
     field("registerAliases", table("RegisterAlias", model_.registerAliases, [&](const auto& alias) {
-      return fmt::format("{{{}, {}}}", gen::quoted(alias.first), registerName(model_, alias.second)); }));
+            return fmt::format("{{{}, {}}}", gen::quoted(alias.first), registerName(model_, alias.second));
+          }));
     field("unitCount", std::to_string(model_.unitCount));
     field("classes", table("RegisterClass", model_.classes, [&](const RegisterClass& outer) {
-      const Register& first = model_.registers[outer.registers.front()];
-      const u64 subclasses = classesWhere([&](const RegisterClass& inner) {
-        return std::ranges::all_of(inner.registers, [&](u32 reg) { return contains(outer, reg); }); });
-      const std::string members = registerList(outer.registers);
-      return fmt::format("{{{}, {}, {}, {}, {}, {:#x}}}", gen::quoted(outer.name), members,
-                         table("Type", outer.types, [](Type type) { return spell(type); }), first.bank, (first.bits + 7) / 8, subclasses); }));
+            const Register& first = model_.registers[outer.registers.front()];
+            const u64 subclasses = classesWhere([&](const RegisterClass& inner) {
+              return std::ranges::all_of(inner.registers, [&](u32 reg) { return contains(outer, reg); });
+            });
+            const std::string members = registerList(outer.registers);
+            return fmt::format("{{{}, {}, {}, {}, {}, {:#x}}}", gen::quoted(outer.name), members,
+                               table("Type", outer.types, [](Type type) { return spell(type); }), first.bank,
+                               (first.bits + 7) / 8, subclasses);
+          }));
     field("reserved", table("ReservedRegisters", model_.reservations, [&](const Reservation& reservation) {
-      return fmt::format("{{{}, {}}}", terms_.featureTest(reservation.guard), registerList(reservation.registers)); }));
+            return fmt::format("{{{}, {}}}", terms_.featureTest(reservation.guard),
+                               registerList(reservation.registers));
+          }));
     field("legalTypes", table("LegalType", model_.legalTypes, [&](const LegalType& legal) {
-      return fmt::format("{{{}, {}, {}}}", spell(legal.type), legal.registerClass->index, terms_.featureTest(legal.guard)); }));
+            return fmt::format("{{{}, {}, {}}}", spell(legal.type), legal.registerClass->index,
+                               terms_.featureTest(legal.guard));
+          }));
   }
 
   void instructions() {
@@ -98,14 +113,19 @@ class DescriptorWriter {
     field("predicate", model_.predicate ? "&operand_" + model_.predicate->name : "nullptr");
     field("alwaysPredicate", std::to_string(model_.alwaysPredicate));
     std::vector<Operation> intrinsics;
-    std::ranges::copy_if(model_.operations, std::back_inserter(intrinsics), [](const Operation& op) { return !op.intrinsic.empty(); });
-    field("intrinsics", table("Intrinsic", intrinsics, [](const Operation& op) { return fmt::format("{{{}, {}}}", gen::quoted(op.intrinsic), op.identifier); }));
+    std::ranges::copy_if(model_.operations, std::back_inserter(intrinsics),
+                         [](const Operation& op) { return !op.intrinsic.empty(); });
+    field("intrinsics", table("Intrinsic", intrinsics, [](const Operation& op) {
+            return fmt::format("{{{}, {}}}", gen::quoted(op.intrinsic), op.identifier);
+          }));
     field("librarySymbols", table("std::string_view", model_.librarySymbols, gen::quoted));
   }
 
   std::string placements(const std::vector<Placement>& list) {
     return table("Placement", list, [&](const Placement& p) {
-      return fmt::format("{{{}, {}, {}, {}, {}, {}, {}}}", spell(p.type), spell(p.passedAs), registerList(p.registers), p.aligned, p.backfill, p.split, p.longestRun); });
+      return fmt::format("{{{}, {}, {}, {}, {}, {}, {}}}", spell(p.type), spell(p.passedAs), registerList(p.registers),
+                         p.aligned, p.backfill, p.split, p.longestRun);
+    });
   }
 
   void conventions() {
@@ -116,29 +136,41 @@ class DescriptorWriter {
       for (const Convention::Use& use : convention.uses) {
         entries.push_back(fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}, {}}}", gen::quoted(convention.name),
                                       table("u32", use.numbers, [](i64 number) { return std::to_string(number); }),
-                                      terms_.featureTest(use.guard, ", bool variadic_"), arguments, results, convention.stackSlotBytes,
-                                      registerName(model_, convention.nest), registerName(model_, convention.tailCallee), spellUnits(model_, convention.preserved)));
+                                      terms_.featureTest(use.guard, ", bool variadic_"), arguments, results,
+                                      convention.stackSlotBytes, registerName(model_, convention.nest),
+                                      registerName(model_, convention.tailCallee),
+                                      spellUnits(model_, convention.preserved)));
       }
     }
     field("conventions", tables_.array("Convention", "kConventions", entries));
     const Frame& frame = model_.frame;
-    const std::string saved = table("FrameInfo::SavedClass", frame.saved, [](const auto& entry) { return fmt::format("{{{}, {}}}", entry.first->index, entry.second); });
-    field("frame", fmt::format("{{{}, {}, {}, {}, {}}}", registerName(model_, frame.stackPointer), registerName(model_, frame.framePointer),
-                               registerName(model_, frame.returnAddress), frame.alignment, saved));
+    const std::string saved = table("FrameInfo::SavedClass", frame.saved, [](const auto& entry) {
+      return fmt::format("{{{}, {}}}", entry.first->index, entry.second);
+    });
+    field("frame", fmt::format("{{{}, {}, {}, {}, {}}}", registerName(model_, frame.stackPointer),
+                               registerName(model_, frame.framePointer), registerName(model_, frame.returnAddress),
+                               frame.alignment, saved));
     field("constraints", table("AsmConstraint", model_.constraints, [](const Constraint& constraint) {
-      const OperandType& type = *constraint.type;
-      if (type.kind == OperandType::Kind::Register) return fmt::format("{{{}, {}, nullptr}}", gen::quoted(constraint.code), type.registerClass->index);
-      return fmt::format("{{{}, kNoClass, &operand_{}}}", gen::quoted(constraint.code), type.name); }));
+            const OperandType& type = *constraint.type;
+            if (type.kind == OperandType::Kind::Register)
+              return fmt::format("{{{}, {}, nullptr}}", gen::quoted(constraint.code), type.registerClass->index);
+            return fmt::format("{{{}, kNoClass, &operand_{}}}", gen::quoted(constraint.code), type.name);
+          }));
   }
 
   void object() {
     const ObjectFormat& format = model_.object;
     const std::string modifiers = table("Modifier", model_.modifiers, [](const Modifier& m) {
-      return fmt::format("{{{}, {}, {}, {}, {}}}", gen::quoted(m.name), gen::quoted(m.prefix), gen::quoted(m.suffix), m.threadLocal, m.relative); });
+      return fmt::format("{{{}, {}, {}, {}, {}, {}}}", gen::quoted(m.name), gen::quoted(m.prefix),
+                         gen::quoted(m.suffix), m.threadLocal, m.relative, m.ofExtension);
+    });
     const std::string relocations = table("DataRelocation", model_.dataRelocations, [](const DataRelocation& r) {
-      return fmt::format("{{{}, {}, {}, {}}}", r.bytes, r.modifier, r.relative, r.type); });
-    field("object", fmt::format("{{{}, {:#x}, {}, {}, {}, {}, {}, {}, {}, {}}}", format.elfMachine, format.elfFlags, format.explicitAddends, format.codeAlignment,
-                                gen::quoted(format.codeMapping), gen::quoted(format.dataMapping), gen::quoted(format.comment), gen::quoted(format.preamble), modifiers, relocations));
+      return fmt::format("{{{}, {}, {}, {}}}", r.bytes, r.modifier, r.relative, r.type);
+    });
+    field("object", fmt::format("{{{}, {:#x}, {}, {}, {}, {}, {}, {}, {}, {}}}", format.elfMachine, format.elfFlags,
+                                format.explicitAddends, format.codeAlignment, gen::quoted(format.codeMapping),
+                                gen::quoted(format.dataMapping), gen::quoted(format.comment),
+                                gen::quoted(format.preamble), modifiers, relocations));
   }
 
   const Model& model_;

@@ -55,7 +55,9 @@ class RuleWriter {
       if (!form.pattern) continue;
       for (Candidate& candidate : flatten(model_, {*form.pattern}, Subject::Operand, form.guard.has_value())) {
         Code body;
-        body.line("fields = {};", fieldsOf(type, form, spellEach(form.fields, [](const Parameter& field) { return variableName(field.name); })));
+        body.line("fields = {};", fieldsOf(type, form, spellEach(form.fields, [](const Parameter& field) {
+                                             return variableName(field.name);
+                                           })));
         body.add("return true;");
         finishLeaf(candidate, form.where, form.guard, body);
         candidates.push_back(std::move(candidate));
@@ -69,7 +71,8 @@ class RuleWriter {
     code_.line("static {} to{}(Rewriter& rw, ValueId value) {{", fieldsType(type), type.name);
     code_.line("if ({} fields; match{}(rw, value, fields)) return fields;", fieldsType(type), type.name);
     const Form* fallback = type.fallback();
-    close(fallback ? fmt::format("return {};", fieldsOf(type, *fallback, {"value", "0L"})) : fmt::format("rw.unmatched(\"{}\", value);", type.name));
+    close(fallback ? fmt::format("return {};", fieldsOf(type, *fallback, {"value", "0L"}))
+                   : fmt::format("rw.unmatched(\"{}\", value);", type.name));
   }
 
   std::string finish(std::string_view purpose) {
@@ -91,7 +94,9 @@ class RuleWriter {
     std::vector<std::string> fields;
     for (size_t i = 0; i < form.fields.size(); ++i) {
       const bool isRegister = form.fields[i].type->kind == OperandType::Kind::Register;
-      fields.push_back(isRegister && form.isBasePlusOffset ? fmt::format("rw.base({})", values[i]) : asOperand(isRegister ? Sort::Value : Sort::Int, values[i]));
+      fields.push_back(isRegister && form.isBasePlusOffset
+                           ? fmt::format("rw.base({})", values[i])
+                           : asOperand(isRegister ? Sort::Value : Sort::Int, values[i]));
     }
     return fmt::format("inForm<{}>({}, {{{}}})", type.width, &form - type.forms.data(), fmt::join(fields, ", "));
   }
@@ -145,7 +150,8 @@ class RuleWriter {
       if (op.operands[i] != '#' && root.children[i].kind != Pattern::Kind::Any) return false;
       if (root.children[i].type) known.insert(op.operands[i]);
     }
-    return std::ranges::all_of(op.results + op.operands, [&](char letter) { return (letter != 'T' && letter != 'U') || known.contains(letter); });
+    return std::ranges::all_of(op.results + op.operands,
+                               [&](char letter) { return (letter != 'T' && letter != 'U') || known.contains(letter); });
   }
 
   /// The prelude expands only what the target cannot select as it stands.

@@ -48,7 +48,8 @@ std::string TermWriter::expression(const Term& term) {
 }
 
 std::string TermWriter::featureTest(const Guard& guard, std::string_view moreParameters) {
-  return fmt::format("[](FeatureSet features{}) -> bool {{ return {}; }}", moreParameters, guard ? expression(*guard) : "true");
+  return fmt::format("[](FeatureSet features{}) -> bool {{ return {}; }}", moreParameters,
+                     guard ? expression(*guard) : "true");
 }
 
 std::string TermWriter::temporary(std::string_view type, const std::string& text, Code& code) {
@@ -69,14 +70,18 @@ std::vector<std::string> TermWriter::writeChildren(const Term& term, Code& code)
 }
 
 std::string TermWriter::binary(const Term& term, Code& code) {
-  static const std::map<std::string, std::string> kFunctions = {
-      {"<<", "shiftLeft"}, {">>", "shiftRight"}, {">>>", "shiftRightUnsigned"}, {"/", "divide"}, {"%", "arithmetic::remainder"}};
+  static const std::map<std::string, std::string> kFunctions = {{"<<", "shiftLeft"},
+                                                                {">>", "shiftRight"},
+                                                                {">>>", "shiftRightUnsigned"},
+                                                                {"/", "divide"},
+                                                                {"%", "arithmetic::remainder"}};
   const std::vector<std::string> parts = writeChildren(term, code);
   if (term.sort.kind == Sort::Address) {
     if (term.children[1].sort.kind == Sort::Address) return fmt::format("relativeTo({}, {})", parts[0], parts[1]);
     return fmt::format("offsetBy({}, {}{})", parts[0], term.text == "-" ? "-" : "", parts[1]);
   }
-  if (term.children[0].sort.kind == Sort::Register) return fmt::format("({}.reg {} {}.reg)", parts[0], term.text, parts[1]);
+  if (term.children[0].sort.kind == Sort::Register)
+    return fmt::format("({}.reg {} {}.reg)", parts[0], term.text, parts[1]);
   if (kFunctions.contains(term.text)) return fmt::format("{}({}, {})", kFunctions.at(term.text), parts[0], parts[1]);
   return fmt::format("({} {} {})", parts[0], term.text, parts[1]);
 }
@@ -103,7 +108,8 @@ std::string TermWriter::conditional(const Term& term, Code& code) {
 
 std::string TermWriter::sequence(const Term& term, Code& code) {
   for (const Term& statement : term.children) {
-    if (statement.kind == Term::Kind::Label) code.line("const Reference {} = rw.newLabel();", variableName(statement.text));
+    if (statement.kind == Term::Kind::Label)
+      code.line("const Reference {} = rw.newLabel();", variableName(statement.text));
   }
   return writeChildren(term, code).back();
 }
@@ -129,7 +135,9 @@ std::string TermWriter::builtin(const Term& term, Code& code) {
 
 void TermWriter::defineHelper(const Helper& helper) {
   if (!defined_.insert(&helper).second) return;
-  std::vector<std::string> parameters = spellEach(helper.parameters, [](const auto& parameter) { return cppType(parameter.second) + " " + variableName(parameter.first); });
+  std::vector<std::string> parameters = spellEach(helper.parameters, [](const auto& parameter) {
+    return cppType(parameter.second) + " " + variableName(parameter.first);
+  });
   if (helper.effects.needsFunction) parameters.insert(parameters.begin(), "Rewriter& rw");
   const bool wasAllocated = std::exchange(allocated, false);
   Code body;
@@ -167,15 +175,22 @@ std::string TermWriter::operation(const Term& term, Code& code) {
   if (!term.qualifier.empty()) types['T'] = write(term.qualifier[0], code);
   for (size_t i = 0; i < arguments.size(); ++i) {
     const Sort::Kind kind = term.children[i].sort.kind;
-    if (kind != Sort::Int) types.try_emplace(op.operands[i], kind == Sort::Value ? fmt::format("rw.typeOf({})", arguments[i]) : "rw.pointer()");
+    if (kind != Sort::Int)
+      types.try_emplace(op.operands[i],
+                        kind == Sort::Value ? fmt::format("rw.typeOf({})", arguments[i]) : "rw.pointer()");
   }
   types['H'] = fmt::format("Type::integer({}.bits() / 2)", types['T']);
   for (size_t i = 0; i < arguments.size(); ++i) {
     const char letter = op.operands[i];
-    arguments[i] = letter == '#' ? asOperand(Sort::Int, arguments[i]) : asOperand(Sort::Value, asValue(term.children[i], arguments[i], types[letter]));
+    arguments[i] = letter == '#' ? asOperand(Sort::Int, arguments[i])
+                                 : asOperand(Sort::Value, asValue(term.children[i], arguments[i], types[letter]));
   }
-  if (op.results.empty()) return result(term, fmt::format("rw.perform({}, {})", op.identifier, braced(arguments)), code);
-  return result(term, fmt::format("rw.{}({}, {}, {})", op.results.size() == 2 ? "buildTwo" : "build", op.identifier, types[op.results[0]], braced(arguments)), code);
+  if (op.results.empty())
+    return result(term, fmt::format("rw.perform({}, {})", op.identifier, braced(arguments)), code);
+  return result(term,
+                fmt::format("rw.{}({}, {}, {})", op.results.size() == 2 ? "buildTwo" : "build", op.identifier,
+                            types[op.results[0]], braced(arguments)),
+                code);
 }
 
 std::string TermWriter::instruction(const Term& term, Code& code) {
@@ -189,25 +204,31 @@ std::string TermWriter::instruction(const Term& term, Code& code) {
     const Term& argument = *child++;
     std::string text = write(argument, code);
     if (type.kind == OperandType::Kind::Compound) {
-      if (argument.sort.kind != Sort::Compound) text = temporary("auto", fmt::format("to{}(rw, {})", type.name, asValue(argument, text, spell(type.type))), code);
+      if (argument.sort.kind != Sort::Compound)
+        text =
+            temporary("auto", fmt::format("to{}(rw, {})", type.name, asValue(argument, text, spell(type.type))), code);
       for (u32 i = 0; i < type.width; ++i) uses.push_back(fmt::format("{}[{}]", text, i));
       continue;
     }
     const bool needsValue = type.kind == OperandType::Kind::Register && argument.sort.kind != Sort::Register;
-    text = needsValue ? asOperand(Sort::Value, asValue(argument, text, spell(type.type))) : asOperand(argument.sort.kind, text);
+    text = needsValue ? asOperand(Sort::Value, asValue(argument, text, spell(type.type)))
+                      : asOperand(argument.sort.kind, text);
     if (allocated && parameter.isResult()) defs.push_back(text);
     if (parameter.isUse()) uses.push_back(text);
   }
 
   const std::string predicate = term.qualifier.empty() ? "" : ", " + write(term.qualifier[0], code);
   defs.insert(defs.end(), uses.begin(), uses.end());
-  if (allocated) return result(term, fmt::format("rw.emit({}, {}, {}{})", opcodeOf(instr), instr.defCount, braced(defs), predicate), code);
+  if (allocated)
+    return result(term, fmt::format("rw.emit({}, {}, {}{})", opcodeOf(instr), instr.defCount, braced(defs), predicate),
+                  code);
   const std::string call = fmt::format("rw.select({}, {}{})", opcodeOf(instr), braced(uses), predicate);
   if (term.sort.kind == Sort::Nothing) return result(term, call, code);
   const std::string made = temporary("Instr&", call, code);
   std::vector<std::string> values;
   for (const Parameter& parameter : instr.parameters) {
-    if (parameter.isResult() && !parameter.name.starts_with('_')) values.push_back(fmt::format("{}.def({}).value()", made, parameter.def));
+    if (parameter.isResult() && !parameter.name.starts_with('_'))
+      values.push_back(fmt::format("{}.def({}).value()", made, parameter.def));
   }
   return term.sort.kind == Sort::Value ? values[0] : fmt::format("TwoValues{{{}, {}}}", values[0], values[1]);
 }
@@ -222,7 +243,8 @@ std::string TermWriter::libraryCall(const Term& term, Code& code) {
 
 std::string TermWriter::librarySymbol(const std::string& name) const {
   const bool fitsInComment = name.find_first_of("*\\\n") == std::string::npos;
-  return fmt::format("rw.library({}{})", std::distance(model_.librarySymbols.begin(), model_.librarySymbols.find(name)), fitsInComment ? " /* " + name + " */" : "");
+  return fmt::format("rw.library({}{})", std::distance(model_.librarySymbols.begin(), model_.librarySymbols.find(name)),
+                     fitsInComment ? " /* " + name + " */" : "");
 }
 
 std::string TermWriter::write(const Term& term, Code& code) {
@@ -253,7 +275,8 @@ std::string TermWriter::write(const Term& term, Code& code) {
     case Kind::Form: {
       std::vector<std::string> fields = writeChildren(term, code);
       for (size_t i = 0; i < fields.size(); ++i) fields[i] = asOperand(term.children[i].sort.kind, fields[i]);
-      return temporary("auto", fmt::format("inForm<{}>({}, {})", term.operand->width, term.number, braced(fields)), code);
+      return temporary("auto", fmt::format("inForm<{}>({}, {})", term.operand->width, term.number, braced(fields)),
+                       code);
     }
     case Kind::Builtin: return builtin(term, code);
     case Kind::Helper: return helperCall(term, code);

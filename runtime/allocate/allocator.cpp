@@ -63,14 +63,19 @@ void Allocator::evict(ValueId value) {
   release(value);
 }
 
-ParallelMove::Place Allocator::placeOf(ValueId value, Reg reg) { return {reg, reg || liveness_[value].isRematerializable ? SlotId() : slots_.slotOf(value)}; }
+ParallelMove::Place Allocator::placeOf(ValueId value, Reg reg) {
+  return {reg, reg || liveness_[value].isRematerializable ? SlotId() : slots_.slotOf(value)};
+}
 
 bool Allocator::isAvailable(Reg reg, ValueId value, const UnitSet* barred) const {
-  return reg && isFree(reg) && registers_[reg].isIn(classOf(value)) && !(barred && target_.anyUnitIn(*barred, reg)) && !registers_.isReserved(reg);
+  return reg && isFree(reg) && registers_[reg].isIn(classOf(value)) && !(barred && target_.anyUnitIn(*barred, reg)) &&
+         !registers_.isReserved(reg);
 }
 
 /// A preserved register is worth having if the calls run about as often as this point does.
-bool Allocator::crossesCalls(ValueId value) const { return liveness_[value].callFrequency * 8 > current_->block->frequency; }
+bool Allocator::crossesCalls(ValueId value) const {
+  return liveness_[value].callFrequency * 8 > current_->block->frequency;
+}
 
 Reg Allocator::findFree(ValueId value, const UnitSet* barred, Reg suggestion) {
   const ValueState& wanting = state(value);
@@ -86,9 +91,13 @@ Reg Allocator::findFree(ValueId value, const UnitSet* barred, Reg suggestion) {
     if (!isFree(reg) || (barred && target_.anyUnitIn(*barred, reg))) continue;
     const u64 mask = registers_.roughMask(reg);
     const bool isPreserved = registers_.isPreserved(reg);
-    const bool costsSave = !opened_.has(registers_[reg].firstUnit) && (isPreserved || (reg == target_.frame.returnAddress && !function_.frame.makesCalls));
-    const u32 cost = (wantsPreserved ? (isPreserved ? 0 : 64) : isPreserved ? 2 : 0) + (wanting.avoid & mask ? 16 : 0) + (loopRegisters_ & mask ? 8 : 0) +
-                     (costsSave ? 4 : 0) + (reg == suggestion || reg == webRegister(value) ? 0 : 1);
+    const bool costsSave = !opened_.has(registers_[reg].firstUnit) &&
+                           (isPreserved || (reg == target_.frame.returnAddress && !function_.frame.makesCalls));
+    const u32 cost = (wantsPreserved ? (isPreserved ? 0 : 64)
+                      : isPreserved  ? 2
+                                     : 0) +
+                     (wanting.avoid & mask ? 16 : 0) + (loopRegisters_ & mask ? 8 : 0) + (costsSave ? 4 : 0) +
+                     (reg == suggestion || reg == webRegister(value) ? 0 : 1);
     if (cost >= lowest) continue;
     best = reg;
     lowest = cost;
@@ -105,7 +114,8 @@ u64 Allocator::evictionRank(ValueId value, Distance distance, bool isStored) con
 Reg Allocator::makeRoom(ValueId value, const UnitSet* barred, std::span<const Operand> pinned) {
   const Distance now = position_ - blockStarts_[current_->block->index] - 1;
   const auto isPinned = [&](ValueId occupant) {
-    return std::ranges::any_of(pinned, [&](const Operand& operand) { return operand.isValue() && operand.value() == occupant; });
+    return std::ranges::any_of(
+        pinned, [&](const Operand& operand) { return operand.isValue() && operand.value() == occupant; });
   };
   Reg best = kNoReg;
   u64 highest = 0;
@@ -113,13 +123,19 @@ Reg Allocator::makeRoom(ValueId value, const UnitSet* barred, std::span<const Op
     if (barred && target_.anyUnitIn(*barred, reg)) continue;
     u64 rank = ~u64{0};
     for (const u32 unit : registers_.unitsOf(reg)) {
-      if (const ValueId occupant = occupants_[unit]) rank = std::min(rank, evictionRank(occupant, state(occupant).nextUse - now, state(occupant).isStored));
+      if (const ValueId occupant = occupants_[unit])
+        rank = std::min(rank, evictionRank(occupant, state(occupant).nextUse - now, state(occupant).isStored));
     }
-    if (rank <= highest || std::ranges::any_of(registers_.unitsOf(reg), [&](u32 unit) { return occupants_[unit] && isPinned(occupants_[unit]); })) continue;
+    if (rank <= highest || std::ranges::any_of(registers_.unitsOf(reg), [&](u32 unit) {
+          return occupants_[unit] && isPinned(occupants_[unit]);
+        }))
+      continue;
     best = reg;
     highest = rank;
   }
-  if (!best) fail("'{}' needs more registers of class {} than there are", target_.nameOf(current_->op), target_.classes[classOf(value)].name);
+  if (!best)
+    fail("'{}' needs more registers of class {} than there are", target_.nameOf(current_->op),
+         target_.classes[classOf(value)].name);
   for (const u32 unit : registers_.unitsOf(best)) {
     if (occupants_[unit]) evict(occupants_[unit]);
   }

@@ -22,10 +22,10 @@ class Allocator {
  private:
   struct ValueState {
     Reg reg = kNoReg;
-    Reg fixedHint = kNoReg;  ///< The register that its last use in this block asks for.
-    bool isStored = false;   ///< Its slot holds it too, on every path to here.
+    Reg fixedHint = kNoReg;     ///< The register that its last use in this block asks for.
+    bool isStored = false;      ///< Its slot holds it too, on every path to here.
     Distance nextUse = kNever;  ///< From the start of the current block.
-    u64 avoid = 0;  ///< Registers that other values will ask for during its life.
+    u64 avoid = 0;              ///< Registers that other values will ask for during its life.
   };
 
   struct Resident {
@@ -67,7 +67,9 @@ class Allocator {
   Reg take(ValueId value, const UnitSet* barred, std::span<const Operand> pinned, Reg suggestion = kNoReg);
   u64 evictionRank(ValueId value, Distance distance, bool isStored) const;
   ParallelMove::Place placeOf(ValueId value, Reg reg);
-  SpillSlots::Site here() const { return {current_->block, current_, position_, position_, current_->block->frequency}; }
+  SpillSlots::Site here() const {
+    return {current_->block, current_, position_, position_, current_->block->frequency};
+  }
 
   // instructions.cpp
   void allocateBlock(Block& block);

@@ -23,7 +23,8 @@ void forget(Facts& facts, u64 first, u64 count) {
 
 }  // namespace
 
-AllocationChecker::AllocationChecker(const Function& function) : function_(function), target_(function.subtarget->target) {
+AllocationChecker::AllocationChecker(const Function& function)
+    : function_(function), target_(function.subtarget->target) {
   for (const Block* block : function.blocks) {
     for (const Instr& instr : *block) {
       original_.insert(&instr);
@@ -47,7 +48,8 @@ u64 AllocationChecker::placeOf(const Operand& operand) const {
 
 void AllocationChecker::move(State& state, const Operand& to, const Operand& from, u32 units) const {
   std::vector<Fact> moved;
-  for (const auto& [place, value, piece] : factsIn(state.facts, placeOf(from), units)) moved.emplace_back(place - placeOf(from) + placeOf(to), value, piece);
+  for (const auto& [place, value, piece] : factsIn(state.facts, placeOf(from), units))
+    moved.emplace_back(place - placeOf(from) + placeOf(to), value, piece);
   forget(state.facts, placeOf(to), units);
   state.facts.insert(moved.begin(), moved.end());
 }
@@ -57,37 +59,43 @@ void AllocationChecker::checkConstraints(const Instr& instr) const {
     if (!operand.isValue()) continue;
     if (const auto fixed = fixed_.find(&operand); fixed != fixed_.end()) {
       if (fixed->second != operand.reg) reject(instr, "an operand is not in its fixed register");
-    } else if (!target_.registers[operand.reg].isIn(function_[operand.value()].registerClass) || target_.anyUnitIn(function_.subtarget->reserved, operand.reg)) {
+    } else if (!target_.registers[operand.reg].isIn(function_[operand.value()].registerClass) ||
+               target_.anyUnitIn(function_.subtarget->reserved, operand.reg)) {
       reject(instr, "an operand is not in a register of its class");
     }
   }
   for (const Operand& def : instr.defs()) {
     if (def.tied && def.reg != instr.use(def.form).reg) reject(instr, "a tied result is not in its operand's register");
     for (const Operand& other : def.early ? instr.operands() : instr.defs()) {
-      if (&other != &def && target_.registers[other.reg].overlaps(target_.registers[def.reg])) reject(instr, "a result overlaps another operand");
+      if (&other != &def && target_.registers[other.reg].overlaps(target_.registers[def.reg]))
+        reject(instr, "a result overlaps another operand");
     }
   }
 }
 
 void AllocationChecker::execute(const Instr& instr, State& state, bool report) const {
   const auto unitsIn = [&](const Operand& operand) { return u32{target_.registers[operand.reg].unitCount}; };
-  if (instr.op == Op::Copy || instr.op == Op::Reload) return move(state, instr.def(), instr.use(0), unitsIn(instr.def()));
+  if (instr.op == Op::Copy || instr.op == Op::Reload)
+    return move(state, instr.def(), instr.use(0), unitsIn(instr.def()));
   if (instr.op == Op::Spill) return move(state, instr.use(1), instr.use(0), unitsIn(instr.use(0)));
 
   if (report && original_.contains(&instr)) checkConstraints(instr);
   for (const Operand& use : instr.uses()) {
     if (!report || !use.isValue() || state.undefined.contains(use.payload)) continue;
     for (u32 piece = 0; piece < unitsIn(use); ++piece) {
-      if (!state.facts.contains({placeOf(use) + piece, use.payload, piece})) reject(instr, fmt::format("%{} is not in {}", use.payload, target_.registers[use.reg].name));
+      if (!state.facts.contains({placeOf(use) + piece, use.payload, piece}))
+        reject(instr, fmt::format("%{} is not in {}", use.payload, target_.registers[use.reg].name));
     }
   }
   if (const Clobbers clobbers(function_, instr); clobbers) {
     const UnitSet units = clobbers.units();
-    std::erase_if(state.facts, [&](const Fact& fact) { return std::get<0>(fact) < kUnitsPerSlot && units.has(std::get<0>(fact)); });
+    std::erase_if(state.facts,
+                  [&](const Fact& fact) { return std::get<0>(fact) < kUnitsPerSlot && units.has(std::get<0>(fact)); });
   }
   for (const Operand& def : instr.defs()) {
     // Copies of a value go stale when it is computed again, unless it is rematerialised.
-    if (original_.contains(&instr)) std::erase_if(state.facts, [&](const Fact& fact) { return std::get<1>(fact) == def.payload; });
+    if (original_.contains(&instr))
+      std::erase_if(state.facts, [&](const Fact& fact) { return std::get<1>(fact) == def.payload; });
     forget(state.facts, placeOf(def), unitsIn(def));
     for (u32 piece = 0; piece < unitsIn(def); ++piece) state.facts.emplace(placeOf(def) + piece, def.payload, piece);
   }
@@ -104,7 +112,8 @@ void AllocationChecker::check() const {
       phisOf.emplace(incoming.index, phi.result().index);
       phis.insert(phi.result().index);
       entry.undefined.erase(phi.result().index);
-      if (function_[incoming].kind == Value::Kind::Undefined || exit.undefined.contains(incoming.index)) entry.undefined.insert(phi.result().index);
+      if (function_[incoming].kind == Value::Kind::Undefined || exit.undefined.contains(incoming.index))
+        entry.undefined.insert(phi.result().index);
     }
     std::erase_if(entry.facts, [&](const Fact& fact) { return phis.contains(std::get<1>(fact)); });
     for (const auto& [place, value, piece] : exit.facts) {
@@ -119,7 +128,8 @@ void AllocationChecker::check() const {
       if (b.facts.contains(fact) || b.undefined.contains(std::get<1>(fact))) both.facts.insert(both.facts.end(), fact);
     }
     for (const Fact& fact : b.facts) {
-      if (a.undefined.contains(std::get<1>(fact)) && !both.undefined.contains(std::get<1>(fact))) both.facts.insert(fact);
+      if (a.undefined.contains(std::get<1>(fact)) && !both.undefined.contains(std::get<1>(fact)))
+        both.facts.insert(fact);
     }
     return both;
   };

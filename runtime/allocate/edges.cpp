@@ -38,7 +38,8 @@ Allocator::Snapshot Allocator::takeSnapshot() {
     return !reg || (std::exchange(reg, reg | kMet) & kMet);
   });
   const Snapshot snapshot = function_.arena.array<Resident>(residents_.size());
-  for (size_t i = 0; const ValueId value : residents_) snapshot[i++] = {value, state(value).reg &= ~kMet, state(value).isStored};
+  for (size_t i = 0; const ValueId value : residents_)
+    snapshot[i++] = {value, state(value).reg &= ~kMet, state(value).isStored};
   return snapshot;
 }
 
@@ -84,7 +85,8 @@ void Allocator::gatherCandidates(const Block& block) {
     const Snapshot exit = exits_[edge->from->index];
     for (const Resident& resident : exit) {
       const u32 index = candidateOf_[resident.value.index];
-      if (index >= facts.phiCount && index < candidates_.size() && candidates_[index].value == resident.value) vote(index, resident.reg, resident.isStored);
+      if (index >= facts.phiCount && index < candidates_.size() && candidates_[index].value == resident.value)
+        vote(index, resident.reg, resident.isStored);
     }
     if (facts.phiCount == 0) continue;
     show(exit);
@@ -105,13 +107,20 @@ void Allocator::gatherCandidates(const Block& block) {
     const float share = votes[index].inRegister / total;
     const Distance distance = candidate.rank;
     candidate.isStored &= !isPhi || seesAllEdges;
-    const bool isWorthKeeping = share > 0.999F || (share >= 0.5F && distance < kNear) || (share >= 0.9F && distance < kBeyondLoop);
-    const bool isWorthLoading = isHeader ? distance < kWithinRound : isPhi && (share > 0 ? distance < kNear : distance < 4);
+    const bool isWorthKeeping =
+        share > 0.999F || (share >= 0.5F && distance < kNear) || (share >= 0.9F && distance < kBeyondLoop);
+    const bool isWorthLoading =
+        isHeader ? distance < kWithinRound : isPhi && (share > 0 ? distance < kNear : distance < 4);
     // A phi that has no register is stored on every edge, so it is the dearest to leave out.
-    candidate.rank = isWorthKeeping || isWorthLoading ? std::min<u64>(evictionRank(candidate.value, distance, !isPhi && (isHeader || candidate.isStored)), kNever - 1) : kNever;
+    candidate.rank =
+        isWorthKeeping || isWorthLoading
+            ? std::min<u64>(evictionRank(candidate.value, distance, !isPhi && (isHeader || candidate.isStored)),
+                            kNever - 1)
+            : kNever;
   }
   std::erase_if(candidates_, [](const Candidate& candidate) { return candidate.rank == kNever; });
-  std::ranges::sort(candidates_, {}, [](const Candidate& candidate) { return std::pair(candidate.rank, candidate.value.index); });
+  std::ranges::sort(candidates_, {},
+                    [](const Candidate& candidate) { return std::pair(candidate.rank, candidate.value.index); });
 }
 
 /// Values that already have their register come first, so that a phi does not displace its own operand.
@@ -119,8 +128,10 @@ void Allocator::admitAtJoin() {
   const Block* block = current_->block;
   for (const bool phis : {false, true}) {
     for (const Candidate& candidate : candidates_) {
-      const bool isPhi = function_[candidate.value].op == Op::Phi && function_[candidate.value].definition->block == block;
-      if (isPhi == phis && isAvailable(candidate.wanted, candidate.value, nullptr)) occupy(candidate.value, candidate.wanted);
+      const bool isPhi =
+          function_[candidate.value].op == Op::Phi && function_[candidate.value].definition->block == block;
+      if (isPhi == phis && isAvailable(candidate.wanted, candidate.value, nullptr))
+        occupy(candidate.value, candidate.wanted);
     }
   }
   for (const Candidate& candidate : candidates_) {
@@ -143,13 +154,17 @@ void Allocator::admitAtLoopHeader(const Block& block) {
     if (std::exchange(isMeasured[bank], true)) continue;
     const std::span<const Reg> order = registers_.order(id);
     const i32 spare = units * static_cast<i32>(order.size()) - static_cast<i32>(demand.highest[bank]);
-    const auto preserved = static_cast<i32>(std::ranges::count_if(order, [&](Reg reg) { return registers_.isPreserved(reg); }));
-    room[bank] += demand.hasCall ? std::min(spare, units * preserved - static_cast<i32>(demand.acrossCalls[bank])) : spare;
+    const auto preserved =
+        static_cast<i32>(std::ranges::count_if(order, [&](Reg reg) { return registers_.isPreserved(reg); }));
+    room[bank] +=
+        demand.hasCall ? std::min(spare, units * preserved - static_cast<i32>(demand.acrossCalls[bank])) : spare;
   }
   std::erase_if(candidates_, [&](Candidate& candidate) {
     const ClassId id = classOf(candidate.value);
     const bool crosses = demand.hasCall && crossesCalls(candidate.value);
-    const bool isShortLived = function_[candidate.value].op == Op::Phi && function_[candidate.value].definition->block == &block && !crosses && candidate.rank < 2 * kNear;
+    const bool isShortLived = function_[candidate.value].op == Op::Phi &&
+                              function_[candidate.value].definition->block == &block && !crosses &&
+                              candidate.rank < 2 * kNear;
     if (crosses && candidate.wanted && !registers_.isPreserved(candidate.wanted)) candidate.wanted = kNoReg;
     return (room[registers_.bankOf(id)] -= static_cast<i32>(registers_.unitsIn(id))) < 0 && !isShortLived;
   });
@@ -191,7 +206,8 @@ void Allocator::connect(Edge& edge) {
   const Liveness::BlockFacts& facts = liveness_[to];
   if (to->predecessors.size() == 1 && facts.phiCount == 0) return;
   const u32 index = edge.index;
-  SpillSlots::Site site = {nullptr, nullptr, blockStarts_[from->index + 1] - 1, blockStarts_[to->index], edge.frequency()};
+  SpillSlots::Site site = {nullptr, nullptr, blockStarts_[from->index + 1] - 1, blockStarts_[to->index],
+                           edge.frequency()};
   const auto openSite = [&]() -> const SpillSlots::Site& {
     if (site.block) return site;
     site.block = from->last->op == Op::Jump ? from : function_.splitEdge(&edge);

@@ -48,7 +48,8 @@ void Allocator::findNextUses(const Block& block) {
       ask(use.value(), use.reg ? use.reg : isTied ? std::exchange(resultHint, kNoReg) : kNoReg);
     }
     for (u32 i = 0; i < instr->useCount; ++i) {
-      if (instr->use(i).isValue() && nextUses_[first + instr->defCount + i] == kNever) state(instr->input(i)).avoid = asked;
+      if (instr->use(i).isValue() && nextUses_[first + instr->defCount + i] == kNever)
+        state(instr->input(i)).avoid = asked;
     }
   }
 }
@@ -70,7 +71,9 @@ void Allocator::allocateBlock(Block& block) {
       continue;
     }
     const Clobbers clobbers(function_, instr);
-    const bool isConstrained = clobbers || std::ranges::any_of(instr.operands(), [](const Operand& operand) { return operand.isValue() && (operand.reg || operand.tied); });
+    const bool isConstrained = clobbers || std::ranges::any_of(instr.operands(), [](const Operand& operand) {
+                                 return operand.isValue() && (operand.reg || operand.tied);
+                               });
     isConstrained ? allocateConstrained(instr, nextUses, clobbers) : allocatePlain(instr, nextUses);
   }
   exits_[block.index] = takeSnapshot();
@@ -147,7 +150,7 @@ void Allocator::allocateConstrained(Instr& instr, std::span<const Distance> next
   const std::span<Operand> uses = instr.uses();
   const auto survives = [&](u32 index) { return nextUses[instr.defCount + index] != kNever; };
   const std::span<Reg> sources = function_.arena.array<Reg>(uses.size());
-  UnitSet destroyed = clobbers.units();  // Nothing that outlives the instruction can be here.
+  UnitSet destroyed = clobbers.units();                         // Nothing that outlives the instruction can be here.
   UnitSet claimed = clobbers.isCall() ? UnitSet() : destroyed;  // Nor can a use that has a choice be here.
   for (const Operand& def : instr.defs()) {
     target_.addUnits(destroyed, def.reg);
@@ -164,7 +167,8 @@ void Allocator::allocateConstrained(Instr& instr, std::span<const Distance> next
   for (const bool mayMove : {false, true}) {
     for (u32 i = 0; i < uses.size(); ++i) {
       if (!uses[i].isValue() || uses[i].reg) continue;
-      const auto tied = std::ranges::find_if(instr.defs(), [&](const Operand& def) { return def.tied && def.form == i; });
+      const auto tied =
+          std::ranges::find_if(instr.defs(), [&](const Operand& def) { return def.tied && def.form == i; });
       const bool isTied = tied != instr.defs().end();
       UnitSet barred = mayMove || isTied ? taken : claimed;
       if (isTied) barred |= destroyed;
@@ -194,12 +198,17 @@ void Allocator::allocateConstrained(Instr& instr, std::span<const Distance> next
   barred |= taken;
   Scratch<ValueId> endangered(function_.arena);
   for (const Resident& resident : takeSnapshot()) {
-    const auto isUsedInPlace = [&](const Operand& use) { return use.isValue() && use.value() == resident.value && use.reg == resident.reg; };
-    if (target_.anyUnitIn(destroyed, resident.reg) || (target_.anyUnitIn(taken, resident.reg) && std::ranges::none_of(uses, isUsedInPlace))) {
+    const auto isUsedInPlace = [&](const Operand& use) {
+      return use.isValue() && use.value() == resident.value && use.reg == resident.reg;
+    };
+    if (target_.anyUnitIn(destroyed, resident.reg) ||
+        (target_.anyUnitIn(taken, resident.reg) && std::ranges::none_of(uses, isUsedInPlace))) {
       endangered.push_back(resident.value);
     }
   }
-  std::ranges::sort(endangered, {}, [&](ValueId value) { return std::pair(evictionRank(value, state(value).nextUse, state(value).isStored), value.index); });
+  std::ranges::sort(endangered, {}, [&](ValueId value) {
+    return std::pair(evictionRank(value, state(value).nextUse, state(value).isStored), value.index);
+  });
   for (const ValueId value : endangered) rescue(value, barred);
 
   // A result with a choice may evict a value, whose store must see the registers as they are after the moves.

@@ -7,8 +7,10 @@ namespace {
 bool canRematerialize(const Target& target, const Instr& instr) {
   if (instr.op == Op::SlotAddress) return true;
   const Traits forbidden = kWrites | kEffect | kReadsState | kWritesState | (instr.has(kInvariant) ? 0 : kReads);
-  if (isGeneric(instr.op) || instr.defCount != 1 || instr.def().reg || (target.traits(instr.op) & forbidden)) return false;
-  return std::ranges::none_of(instr.uses(), [](const Operand& use) { return use.isValue() || use.kind == Operand::Kind::Register; });
+  if (isGeneric(instr.op) || instr.defCount != 1 || instr.def().reg || (target.traits(instr.op) & forbidden))
+    return false;
+  return std::ranges::none_of(instr.uses(),
+                              [](const Operand& use) { return use.isValue() || use.kind == Operand::Kind::Register; });
 }
 
 }  // namespace
@@ -29,7 +31,8 @@ Liveness::Liveness(Function& function, Registers& registers)
 Distance Liveness::costOf(const Edge& edge) {
   constexpr float kPerMiss = 8;
   const bool exits = edge.from->loop && !edge.from->loop->contains(edge.to->loop);
-  return exits ? kBeyondLoop : static_cast<Distance>(kPerMiss / std::max(edge.probability, 1.0F / 512) - kPerMiss + 0.5F);
+  return exits ? kBeyondLoop
+               : static_cast<Distance>(kPerMiss / std::max(edge.probability, 1.0F / 512) - kPerMiss + 0.5F);
 }
 
 /// Walks back from each use to the definition, one value at a time, so the work is the size of the answer.
@@ -104,7 +107,8 @@ void Liveness::findLiveIns() {
     }
     for (visitedFor[definedIn_[value.index]] = value; next < entries.size(); ++next) {
       for (const Edge* edge : function_.blocks[entries[next].block]->predecessors) {
-        if (std::exchange(visitedFor[edge->from->index], value) != value) entries.push_back({edge->from->index, value, kNever});
+        if (std::exchange(visitedFor[edge->from->index], value) != value)
+          entries.push_back({edge->from->index, value, kNever});
       }
     }
   }
@@ -132,9 +136,12 @@ void Liveness::measureDistances() {
     for (size_t i = blocks_.size(); i-- > 1;) {
       const BlockFacts& facts = blocks_[i];
       for (const LiveValue& live : facts.liveIn) fromEnd[live.value.index] = kFar;
-      forEachLiveOut(*function_.blocks[i], [&](ValueId value, Distance distance) { fromEnd[value.index] = std::min(fromEnd[value.index], distance); });
+      forEachLiveOut(*function_.blocks[i], [&](ValueId value, Distance distance) {
+        fromEnd[value.index] = std::min(fromEnd[value.index], distance);
+      });
       for (LiveValue& live : facts.liveIn) {
-        if (firstUses_[&live - liveIns_.data()] == kNever) live.distance = std::min(facts.length + fromEnd[live.value.index], kFar);
+        if (firstUses_[&live - liveIns_.data()] == kNever)
+          live.distance = std::min(facts.length + fromEnd[live.value.index], kFar);
       }
     }
   }
@@ -144,7 +151,8 @@ void Liveness::joinWebs() {
   // After a second return from setjmp, a slot must still hold what it held at the first.
   if (function_.frame.returnsTwice) return;
   const auto find = [&](ValueId value) {
-    while (values_[value.index].web != value) value = values_[value.index].web = values_[values_[value.index].web.index].web;
+    while (values_[value.index].web != value)
+      value = values_[value.index].web = values_[values_[value.index].web.index].web;
     return value;
   };
   Scratch<ValueId> members(function_.arena);
@@ -161,7 +169,8 @@ void Liveness::joinWebs() {
   for (const ValueId member : members) values_[member.index].web = find(member);
   // The webs get names of their own, so that any member can leave and be a web by itself.
   Scratch<ValueId> renamed(members.size(), ValueId(), function_.arena);
-  for (size_t i = 0; i < members.size(); ++i) renamed[i] = ValueId(values_[members[i].index].web.index + values_.size());
+  for (size_t i = 0; i < members.size(); ++i)
+    renamed[i] = ValueId(values_[members[i].index].web.index + values_.size());
   for (size_t i = 0; i < members.size(); ++i) values_[members[i].index].web = renamed[i];
 }
 
@@ -195,7 +204,8 @@ void Liveness::scanBlocks() {
     const auto die = [&](ValueId value) {
       const ClassId id = function_[value].registerClass;
       pressure[registers_.bankOf(id)] -= registers_.unitsIn(id);
-      values_[value.index].callFrequency += static_cast<float>(calls - std::exchange(callsBelow[value.index], kDead)) * block->frequency;
+      values_[value.index].callFrequency +=
+          static_cast<float>(calls - std::exchange(callsBelow[value.index], kDead)) * block->frequency;
       if (ValueId* member = memberSlot(value)) *member = {};
     };
 
@@ -206,7 +216,8 @@ void Liveness::scanBlocks() {
       if (target.traits(instr->op) & kCall) {
         ++calls;
         facts.hasCall = true;
-        for (size_t bank = 0; bank < pressure.size(); ++bank) facts.acrossCalls[bank] = std::max(facts.acrossCalls[bank], pressure[bank]);
+        for (size_t bank = 0; bank < pressure.size(); ++bank)
+          facts.acrossCalls[bank] = std::max(facts.acrossCalls[bank], pressure[bank]);
       }
       for (const Operand& use : instr->uses()) {
         if (use.isValue()) becomeLive(use.value());

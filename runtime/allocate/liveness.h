@@ -56,7 +56,8 @@ class Liveness {
         const ValueId incoming = std::exchange(phi, phi->next)->input(edge->index);
         if (isTracked(incoming)) visit(incoming, std::min(live.distance + cost, kFar));
       }
-      for (const LiveValue& live : facts.liveIn.subspan(facts.phiCount)) visit(live.value, std::min(live.distance + cost, kFar));
+      for (const LiveValue& live : facts.liveIn.subspan(facts.phiCount))
+        visit(live.value, std::min(live.distance + cost, kFar));
     }
   }
 

@@ -44,7 +44,8 @@ Reg ParallelMove::findSpare(ClassId id, bool toHold) const {
 
 void ParallelMove::emitOne(const SpillSlots::Site& site, ValueId value, Reg to, Place from) {
   if (from.slot) return slots_.reload(site, value, to, from.slot);
-  Instr* instr = from.reg ? function_.create(Op::Copy, {{}}, {Operand::of(value, from.reg)}) : function_.clone(*function_[value].definition);
+  Instr* instr = from.reg ? function_.create(Op::Copy, {{}}, {Operand::of(value, from.reg)})
+                          : function_.clone(*function_[value].definition);
   instr->def() = Operand::of(value, to);
   site.block->insert(site.before, instr);
 }
@@ -69,7 +70,10 @@ void ParallelMove::perform(const SpillSlots::Site& site, const Move& move) {
 /// Every destination is still to be read. Setting one source aside frees a move.
 void ParallelMove::breakCycle(const SpillSlots::Site& site) {
   const Place blocked = moves_.front().to;
-  const auto blocks = [&](const Move& move) { return blocked.slot ? move.from.slot == blocked.slot : move.from.reg && registers_[move.from.reg].overlaps(registers_[blocked.reg]); };
+  const auto blocks = [&](const Move& move) {
+    return blocked.slot ? move.from.slot == blocked.slot
+                        : move.from.reg && registers_[move.from.reg].overlaps(registers_[blocked.reg]);
+  };
   const Move reader = *std::ranges::find_if(moves_, blocks);
   const ClassId id = function_[reader.value].registerClass;
   const Reg spare = findSpare(id, true);

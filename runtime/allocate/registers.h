@@ -14,7 +14,8 @@ class Registers {
         reserved_(function.subtarget->reserved),
         preserved_(function.subtarget->convention(function.signature).preserved),
         orders_(function.arena.array<std::span<const Reg>>(target_.classes.size())) {
-    const bool reservesFramePointer = function.frame.needsFramePointer || function.subtarget->framePointer != Subtarget::FramePointer::Optional;
+    const bool reservesFramePointer =
+        function.frame.needsFramePointer || function.subtarget->framePointer != Subtarget::FramePointer::Optional;
     if (reservesFramePointer) target_.addUnits(reserved_, target_.frame.framePointer);
     arena_ = &function.arena;
   }

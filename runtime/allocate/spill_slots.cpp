@@ -32,26 +32,33 @@ void SpillSlots::cover(SlotId slot, u32 first, u32 last) {
 
 Instr* SpillSlots::spill(const Site& site, ValueId value, Reg reg, SlotId slot) {
   cover(slot, site.first, site.last);
-  Instr* instr = function_.create(Op::Spill, {}, {Operand::of(value, reg), function_.referenceOperand(Reference::to(slot))});
+  Instr* instr =
+      function_.create(Op::Spill, {}, {Operand::of(value, reg), function_.referenceOperand(Reference::to(slot))});
   site.block->insert(site.before, instr);
   return instr;
 }
 
 void SpillSlots::reload(const Site& site, ValueId value, Reg reg, SlotId slot) {
   cover(slot, site.first, site.last);
-  site.block->insert(site.before, function_.create(Op::Reload, {Operand::of(value, reg)}, {function_.referenceOperand(Reference::to(slot))}));
+  site.block->insert(site.before, function_.create(Op::Reload, {Operand::of(value, reg)},
+                                                   {function_.referenceOperand(Reference::to(slot))}));
 }
 
-void SpillSlots::save(const Site& site, ValueId value, Reg reg) { saves_.push_back({value, spill(site, value, reg, slotOf(value)), site.frequency}); }
+void SpillSlots::save(const Site& site, ValueId value, Reg reg) {
+  saves_.push_back({value, spill(site, value, reg, slotOf(value)), site.frequency});
+}
 
 /// One store at the definition replaces the others unless they run less often in all.
 void SpillSlots::chooseStores(std::span<const u32> positions) {
-  std::ranges::sort(saves_, [](const Save& a, const Save& b) { return std::tie(a.value.index, a.frequency) < std::tie(b.value.index, b.frequency); });
+  std::ranges::sort(saves_, [](const Save& a, const Save& b) {
+    return std::tie(a.value.index, a.frequency) < std::tie(b.value.index, b.frequency);
+  });
   for (auto first = saves_.begin(); first != saves_.end();) {
     const ValueId value = first->value;
     const auto past = std::find_if(first, saves_.end(), [&](const Save& save) { return save.value != value; });
     const std::span<const Save> saves(std::exchange(first, past), past);
-    const float total = std::accumulate(saves.begin(), saves.end(), 0.0F, [](float sum, const Save& save) { return sum + save.frequency; });
+    const float total = std::accumulate(saves.begin(), saves.end(), 0.0F,
+                                        [](float sum, const Save& save) { return sum + save.frequency; });
     Instr& definition = *function_[value].definition;
     Block* block = definition.block;
     // Each store costs space as well, so several must win by a margin.
@@ -60,7 +67,8 @@ void SpillSlots::chooseStores(std::span<const u32> positions) {
     for (const Save& save : saves) erase(*save.instr);
     if (!reg) continue;  // A phi that is in memory from the start.
     const u32 position = positions[value.index];
-    spill({block, definition.op == Op::Phi ? block->afterPhis() : definition.next, position, position}, value, reg, slotOf(value));
+    spill({block, definition.op == Op::Phi ? block->afterPhis() : definition.next, position, position}, value, reg,
+          slotOf(value));
   }
 }
 
@@ -72,7 +80,8 @@ void SpillSlots::coverLiveBlocks(std::span<const u32> blockStarts) {
     Interval around = {blockStarts[i], blockStarts[i]};
     for (const Edge* edge : block->predecessors) {
       const Block* from = edge->from->index < count ? edge->from : edge->from->predecessors[0]->from;
-      around = {std::min(around.first, blockStarts[from->index + 1] - 1), std::max(around.last, blockStarts[from->index + 1] - 1)};
+      around = {std::min(around.first, blockStarts[from->index + 1] - 1),
+                std::max(around.last, blockStarts[from->index + 1] - 1)};
     }
     for (const LiveValue& live : liveness_[block].liveIn) {
       if (hasSlot(live.value)) cover(slotOf(live.value), around.first, around.last);
@@ -85,7 +94,8 @@ void SpillSlots::pack() {
   const auto slotAt = [&](u32 index) -> Slot& { return function_.slots[SlotId(firstSlot_ + index)]; };
   Scratch<u32> order(intervals_.size(), 0, function_.arena);
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](u32 index) { return std::tuple(slotAt(index).size, intervals_[index].first, index); });
+  std::ranges::sort(order, {},
+                    [&](u32 index) { return std::tuple(slotAt(index).size, intervals_[index].first, index); });
 
   using Busy = std::pair<u32, u32>;  // Until when, and which.
   Scratch<Busy> busy(function_.arena);

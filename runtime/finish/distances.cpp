@@ -45,7 +45,8 @@ class DistanceFitter final : Expander {
   };
 
   Item describe(Instr& instr) const {
-    if (isGeneric(instr.op)) return {&instr, instr.op == Op::Label ? 0 : static_cast<u32>(instr.attribute(0)), instr.op == Op::Data};
+    if (isGeneric(instr.op))
+      return {&instr, instr.op == Op::Label ? 0 : static_cast<u32>(instr.attribute(0)), instr.op == Op::Data};
     const InstrInfo& info = target().info(instr.op);
     Item item{&instr, info.bytes, (info.traits & kJumps) && !instr.isPredicated()};
     for (u32 i = 0; i < info.useCount; ++i) {
@@ -59,7 +60,9 @@ class DistanceFitter final : Expander {
     return item;
   }
 
-  i64 worstBytes(const Item& item) const { return item.bytes + (item.usesLiteral() ? function().literals[item.index].bytes + kPoolOverhead : 0); }
+  i64 worstBytes(const Item& item) const {
+    return item.bytes + (item.usesLiteral() ? function().literals[item.index].bytes + kPoolOverhead : 0);
+  }
 
   void measure() {
     items_.clear();
@@ -68,7 +71,8 @@ class DistanceFitter final : Expander {
       for (Instr& instr : *block) {
         const Item& item = items_.emplace_back(describe(instr));
         total_ += worstBytes(item);
-        if (item.usesLabel()) shortestBranch_ = std::min({shortestBranch_, item.type->maximum, -item.type->minimum - item.type->bias});
+        if (item.usesLabel())
+          shortestBranch_ = std::min({shortestBranch_, item.type->maximum, -item.type->minimum - item.type->bias});
       }
     }
   }
@@ -117,7 +121,8 @@ class DistanceFitter final : Expander {
     return group;
   }
 
-  /// A pool goes after a barrier if it could not wait for the next one, and otherwise gets a jump around it at the last moment.
+  /// A pool goes after a barrier if it could not wait for the next one, and otherwise gets a jump around it at the last
+  /// moment.
   void placePools() {
     const std::span<i64> bytesToBarrier = function().arena.array<i64>(items_.size() + 1);
     for (size_t i = items_.size(); i-- > 0;) {
@@ -130,7 +135,8 @@ class DistanceFitter final : Expander {
       const bool afterBarrier = first > 0 && items_[first - 1].isBarrier;
       const i64 wait = afterBarrier ? bytesToBarrier[first] : group.bytes + group.literalBytes;
       const i64 poolEnd = kPoolOverhead + poolBytes_;
-      if (offset_ + wait + poolEnd > deadline_ || group.bytes + group.literalBytes + poolEnd > group.reach) flush(*items_[first].instr, !afterBarrier);
+      if (offset_ + wait + poolEnd > deadline_ || group.bytes + group.literalBytes + poolEnd > group.reach)
+        flush(*items_[first].instr, !afterBarrier);
       deadline_ = std::min(deadline_, offset_ + group.reach);
       for (; first < group.past; ++first) {
         if (items_[first].usesLiteral()) *items_[first].operand = operand(Reference::to(labelFor(items_[first].index)));
@@ -146,7 +152,8 @@ class DistanceFitter final : Expander {
   LabelId labelFor(u32 index) {
     const std::vector<Literal>& literals = function().literals;
     if (!literals[index].value.anchor) {
-      const auto same = std::ranges::find_if(pool_, [&](const Entry& entry) { return literals[entry.literal] == literals[index]; });
+      const auto same =
+          std::ranges::find_if(pool_, [&](const Entry& entry) { return literals[entry.literal] == literals[index]; });
       if (same != pool_.end()) return same->label;
     }
     poolBytes_ += literals[index].bytes;
@@ -158,7 +165,8 @@ class DistanceFitter final : Expander {
     moveTo(before);
     const Reference after = jumpsOver ? newLabel() : Reference();
     if (jumpsOver) emit(Op::Goto, 0, {operand(after)});
-    if (const u32 word = target().pointerBits / 8; target().object.codeAlignment < word) emit(Op::Align, 0, {operand(word)});
+    if (const u32 word = target().pointerBits / 8; target().object.codeAlignment < word)
+      emit(Op::Align, 0, {operand(word)});
     for (const auto& [index, label] : pool_) {
       place(Reference::to(label));
       emit(Op::Data, 0, {operand(function().literals[index].bytes), operand(function().literals[index].value)});

@@ -38,10 +38,12 @@ void Expander::expand(Instr& instr) {
   Block* block = instr.block;
   Instr* before = instr.previous;
   const Instr* after = instr.next;
-  if (!expandGeneric(instr) && !target().expand(*this, instr)) fail("{} has no rule to expand `{}`", target().name, print(function(), instr));
+  if (!expandGeneric(instr) && !target().expand(*this, instr))
+    fail("{} has no rule to expand `{}`", target().name, print(function(), instr));
   if (!isOutermost) return;
   outermost_ = nullptr;
-  for (Instr* made = before ? before->next : block->first; made != after && made->next != after; made = made->next) made->flags |= kGlued;
+  for (Instr* made = before ? before->next : block->first; made != after && made->next != after; made = made->next)
+    made->flags |= kGlued;
 }
 
 void expandPseudos(Function& function) {

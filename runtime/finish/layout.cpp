@@ -23,7 +23,10 @@ Operand* branchTarget(Instr& instr) {
 class BlockLayout final : Expander {
  public:
   explicit BlockLayout(Function& function)
-      : Expander(function), blocks_(function.blocks), places_(function.arena.array<Place>(blocks_.size())), optimize_(function.subtarget->optimize) {}
+      : Expander(function),
+        blocks_(function.blocks),
+        places_(function.arena.array<Place>(blocks_.size())),
+        optimize_(function.subtarget->optimize) {}
 
   void run() {
     skipEmptyBlocks();
@@ -32,7 +35,7 @@ class BlockLayout final : Expander {
     for (size_t i = 0; i < order.size(); ++i) writeBranches(*order[i], i + 1 < order.size() ? order[i + 1] : nullptr);
     writeLabels(order);
     blocks_.assign(order.begin(), order.end());
-    for (u32 i = 0; Block* block : blocks_) {
+    for (u32 i = 0; Block * block : blocks_) {
       block->index = i++;
       block->predecessors.truncate(0);
       block->successors.truncate(0);
@@ -95,7 +98,8 @@ class BlockLayout final : Expander {
         links.push_back({block->successors[i]->frequency() * gain * forwards, block, destination(*block, i)});
       }
     }
-    std::ranges::sort(links, {}, [](const Link& link) { return std::tuple(-link.weight, link.from->index, link.to->index); });
+    std::ranges::sort(links, {},
+                      [](const Link& link) { return std::tuple(-link.weight, link.from->index, link.to->index); });
     for (const auto& [weight, from, to] : links) {
       if (place(from).next || place(to).previous || to->index == 0 || place(from).otherEnd == to) continue;
       place(from).next = to;
@@ -126,11 +130,16 @@ class BlockLayout final : Expander {
   }
 
   bool isWorthCopying(Block& block) const {
-    const bool isDispatch = !block.successors.empty() && block.successor(0)->address && (target().traits(block.last->op) & kJumps) && !branchTarget(*block.last);
-    if (!optimize_ || block.last->op == Op::Jump || (!block.successors.empty() && (!isDispatch || subtarget().optimizeSize))) return false;
+    const bool isDispatch = !block.successors.empty() && block.successor(0)->address &&
+                            (target().traits(block.last->op) & kJumps) && !branchTarget(*block.last);
+    if (!optimize_ || block.last->op == Op::Jump ||
+        (!block.successors.empty() && (!isDispatch || subtarget().optimizeSize)))
+      return false;
     u32 length = 0;
     for (const Instr& instr : block) {
-      if (isGeneric(instr.op) || instr.has(kGlued) || ++length > (isDispatch ? kLongestCopiedDispatch : kLongestCopiedExit)) return false;
+      if (isGeneric(instr.op) || instr.has(kGlued) ||
+          ++length > (isDispatch ? kLongestCopiedDispatch : kLongestCopiedExit))
+        return false;
     }
     return length > 0 && (target().traits(block.last->op) & kJumps) && !block.last->isPredicated();
   }
@@ -165,7 +174,9 @@ class BlockLayout final : Expander {
   void writeTable(const Block& block, Instr& table) {
     const Reference anchor = reference(table.use(1));
     for (const Operand& entry : table.uses().subspan(2)) {
-      insert(function().create(Op::Data, {}, {table.use(0), operand(relativeTo(labelOf(destination(block, entry.payload)), anchor))})).flags |= kGlued;
+      insert(function().create(Op::Data, {},
+                               {table.use(0), operand(relativeTo(labelOf(destination(block, entry.payload)), anchor))}))
+          .flags |= kGlued;
     }
     table.previous->flags &= ~kGlued;
   }

@@ -11,7 +11,10 @@ namespace {
 
 class FrameLowering final : public Rewriter {
  public:
-  explicit FrameLowering(Function& function) : Rewriter(Stage::Allocated), frame_(function.subtarget->target.frame), references_(function.arena) { start(function); }
+  explicit FrameLowering(Function& function)
+      : Rewriter(Stage::Allocated), frame_(function.subtarget->target.frame), references_(function.arena) {
+    start(function);
+  }
 
   void run() {
     usage_.slots = function().arena.array<bool>(function().slots.size());
@@ -43,7 +46,8 @@ class FrameLowering final : public Rewriter {
 
   void survey(Instr& instr) {
     if (instr.op == Op::Spill || instr.op == Op::Reload) {
-      if (!apply(target().expand, instr)) fail("{} has no rule to expand `{}`", target().name, print(function(), instr));
+      if (!apply(target().expand, instr))
+        fail("{} has no rule to expand `{}`", target().name, print(function(), instr));
       return;
     }
     for (const Operand& def : instr.defs()) target().addUnits(usage_.written, def.reg);
@@ -56,7 +60,8 @@ class FrameLowering final : public Rewriter {
       if (instr.op == Op::SlotAddress) continue;
       const OperandType& offset = *target().typeOfUse(instr, i + 1);
       const i64 addend = reference->addend + immediate(instr.use(i + 1));
-      usage_.shortestReach = std::min(usage_.shortestReach, addend % offset.multiple != 0 ? 0 : std::min(offset.maximum, -offset.minimum));
+      usage_.shortestReach =
+          std::min(usage_.shortestReach, addend % offset.multiple != 0 ? 0 : std::min(offset.maximum, -offset.minimum));
       usage_.largestAddend = std::max(usage_.largestAddend, std::abs(addend));
     }
   }
@@ -70,11 +75,15 @@ class FrameLowering final : public Rewriter {
   std::array<Address, 2> addressesOf(const Instr& instr, u32 index) const {
     const Reference& reference = *slotReference(instr.use(index));
     const Slot& slot = function().slots[SlotId(reference.index)];
-    const i64 offset = slot.offset + reference.addend + (instr.op == Op::SlotAddress ? 0 : immediate(instr.use(index + 1)));
+    const i64 offset =
+        slot.offset + reference.addend + (instr.op == Op::SlotAddress ? 0 : immediate(instr.use(index + 1)));
     const Address fromStack = {frame_.stackPointer, offset + layout_.size};
-    const Address fromFrame = {function().frame.needsFramePointer || !frame_.stackPointer ? frame_.framePointer : kNoReg, offset - layout_.framePointerOffset};
+    const Address fromFrame = {
+        function().frame.needsFramePointer || !frame_.stackPointer ? frame_.framePointer : kNoReg,
+        offset - layout_.framePointerOffset};
     if (slot.kind == Slot::Kind::Outgoing) return {fromStack};
-    if (function().frame.movesStackPointer || !frame_.stackPointer || slot.kind == Slot::Kind::Frame) return {fromFrame};
+    if (function().frame.movesStackPointer || !frame_.stackPointer || slot.kind == Slot::Kind::Frame)
+      return {fromFrame};
     return {fromStack, fromFrame};
   }
 
@@ -95,7 +104,9 @@ class FrameLowering final : public Rewriter {
     return false;
   }
 
-  void addOffset(Reg to, Reg from, i64 offset) { emit(Op::AddOffset, 1, {Operand::physical(to), Operand::physical(from), operand(offset)}); }
+  void addOffset(Reg to, Reg from, i64 offset) {
+    emit(Op::AddOffset, 1, {Operand::physical(to), Operand::physical(from), operand(offset)});
+  }
 
   void eliminate(Instr& instr, u32 index) {
     if (instr.op != Op::SlotAddress && tryOffsets(instr, index)) return;
@@ -114,7 +125,8 @@ class FrameLowering final : public Rewriter {
     if (!offset.fits(low)) low = 0;
     Reg spare = findRegister(instr, id, true);
     if (!spare) {
-      if (!layout_.emergency || SlotId(slotReference(instr.use(index))->index) == layout_.emergency) fail("no register is free for a stack offset of {}", address.offset);
+      if (!layout_.emergency || SlotId(slotReference(instr.use(index))->index) == layout_.emergency)
+        fail("no register is free for a stack offset of {}", address.offset);
       spare = findRegister(instr, id, false);
       const Operand slot = operand(Reference::to(layout_.emergency));
       emit(Op::Spill, 0, {Operand::physical(spare), slot});
@@ -127,7 +139,9 @@ class FrameLowering final : public Rewriter {
   }
 
   bool mentions(std::span<const Operand> operands, Reg reg) const {
-    return std::ranges::any_of(operands, [&](const Operand& operand) { return target().registers[operand.reg].overlaps(target().registers[reg]); });
+    return std::ranges::any_of(operands, [&](const Operand& operand) {
+      return target().registers[operand.reg].overlaps(target().registers[reg]);
+    });
   }
 
   /// Whether the next few instructions, from `first`, overwrite a register without reading it.
@@ -135,7 +149,8 @@ class FrameLowering final : public Rewriter {
     constexpr u32 kLookAhead = 32;
     const Instr* instr = &first;
     for (u32 i = 0; instr && i < kLookAhead && !mentions(instr->uses(), reg); ++i, instr = instr->next) {
-      if (mentions(instr->defs(), reg) || target().anyUnitIn(Clobbers(function(), *instr).units(), reg)) return !instr->isPredicated();
+      if (mentions(instr->defs(), reg) || target().anyUnitIn(Clobbers(function(), *instr).units(), reg))
+        return !instr->isPredicated();
     }
     return false;
   }
@@ -169,7 +184,8 @@ class FrameLowering final : public Rewriter {
       if (layout_.size > layout_.savedBytes) steps = steps.first(steps.size() - 1);
     }
     for (const auto& [kind, id, amount] : std::views::reverse(steps)) {
-      if (kind == FrameStep::Kind::Allocate) addOffset(frame_.stackPointer, frame_.stackPointer, static_cast<i64>(amount));
+      if (kind == FrameStep::Kind::Allocate)
+        addOffset(frame_.stackPointer, frame_.stackPointer, static_cast<i64>(amount));
       if (kind == FrameStep::Kind::Save) emit(Op::Restore, 0, {operand(id), operand(static_cast<i64>(amount))});
     }
   }

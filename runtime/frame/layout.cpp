@@ -10,14 +10,20 @@ constexpr i64 kLargestFrame = INT32_MAX - (1 << 20);
 class Layouter {
  public:
   Layouter(Function& function, const FrameUsage& usage)
-      : function_(function), target_(function.subtarget->target), frame_(target_.frame), usage_(usage), owned_(function.arena) {}
+      : function_(function),
+        target_(function.subtarget->target),
+        frame_(target_.frame),
+        usage_(usage),
+        owned_(function.arena) {}
 
   FrameLayout run() {
     collectSlots();
     if (frame_.stackPointer) planSaves();
     placeSlots();
     if (!frame_.stackPointer) return layout_;
-    if (layout_.size > layout_.savedBytes) function_.prologue.push_back({FrameStep::Kind::Allocate, kNoClass, static_cast<u64>(layout_.size - layout_.savedBytes)});
+    if (layout_.size > layout_.savedBytes)
+      function_.prologue.push_back(
+          {FrameStep::Kind::Allocate, kNoClass, static_cast<u64>(layout_.size - layout_.savedBytes)});
     return layout_;
   }
 
@@ -52,18 +58,21 @@ class Layouter {
       u64 mask = 0;
       u64 spare = 0;
       for (const Reg reg : saved.registers) {
-        if (!kept.has(target_.registers[reg].firstUnit) || target_.anyUnitIn(function_.subtarget->reserved, reg)) continue;
+        if (!kept.has(target_.registers[reg].firstUnit) || target_.anyUnitIn(function_.subtarget->reserved, reg))
+          continue;
         (target_.anyUnitIn(changed, reg) ? mask : spare) |= u64{1} << target_.registers[reg].encoding;
       }
       if (mask == 0) continue;
       if (consecutive) mask = lowMask(std::bit_width(mask)) & ~lowMask(std::countr_zero(mask));
       // One more register in a push is cheaper than moving the stack pointer only to align it.
       const bool isMisaligned = (layout_.savedBytes + i64{std::popcount(mask)} * saved.bytes) % frame_.alignment != 0;
-      if (!consecutive && isMisaligned && facts.makesCalls && owned_.empty() && facts.outgoingBytes == 0) mask |= spare & -spare;
+      if (!consecutive && isMisaligned && facts.makesCalls && owned_.empty() && facts.outgoingBytes == 0)
+        mask |= spare & -spare;
       save(id, mask);
     }
     layout_.unsaved |= function_.subtarget->reserved;
-    if (facts.needsFramePointer || function_.subtarget->framePointer != Subtarget::FramePointer::Optional) target_.addUnits(layout_.unsaved, frame_.framePointer);
+    if (facts.needsFramePointer || function_.subtarget->framePointer != Subtarget::FramePointer::Optional)
+      target_.addUnits(layout_.unsaved, frame_.framePointer);
   }
 
   void save(ClassId id, u64 mask) {
@@ -84,8 +93,10 @@ class Layouter {
   void placeSlots() {
     const FrameFacts& facts = function_.frame;
     const bool fromTop = facts.movesStackPointer || !frame_.stackPointer;
-    i64 estimate = layout_.savedBytes + facts.outgoingBytes + facts.incomingBytes + usage_.largestAddend + 2 * i64{frame_.alignment};
-    for (const SlotId id : owned_) estimate += static_cast<i64>(function_.slots[id].size + function_.slots[id].alignment - 1);
+    i64 estimate = layout_.savedBytes + facts.outgoingBytes + facts.incomingBytes + usage_.largestAddend +
+                   2 * i64{frame_.alignment};
+    for (const SlotId id : owned_)
+      estimate += static_cast<i64>(function_.slots[id].size + function_.slots[id].alignment - 1);
     std::ranges::sort(owned_, {}, [&](SlotId id) {
       const Slot& slot = function_.slots[id];
       return std::tuple(slot.kind == Slot::Kind::Spill, ~slot.size, ~slot.alignment, id.index);
@@ -104,7 +115,8 @@ class Layouter {
       slot.offset = -depth;
     }
     const bool staysAligned = facts.makesCalls || depth > layout_.savedBytes || facts.movesStackPointer;
-    layout_.size = staysAligned ? alignUp(depth, frame_.alignment) + alignUp(facts.outgoingBytes, frame_.alignment) : depth;
+    layout_.size =
+        staysAligned ? alignUp(depth, frame_.alignment) + alignUp(facts.outgoingBytes, frame_.alignment) : depth;
     if (layout_.size > kLargestFrame) fail("the stack frame of {} bytes is too large", layout_.size);
     for (Slot& slot : function_.slots) {
       if (slot.home) slot.offset = function_.slots[slot.home].offset;

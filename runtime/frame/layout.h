@@ -17,17 +17,17 @@ namespace cg {
 /// What a walk over the allocated code finds.
 struct FrameUsage {
   UnitSet written;
-  std::span<bool> slots;  ///< Whether each is referred to.
+  std::span<bool> slots;          ///< Whether each is referred to.
   i64 shortestReach = INT64_MAX;  ///< Of the offsets in the instructions that refer to slots.
   i64 largestAddend = 0;
 };
 
 struct FrameLayout {
-  i64 size = 0;               ///< From the stack pointer at entry to that in the body.
-  i64 savedBytes = 0;         ///< From the stack pointer at entry to below the saved registers.
-  i64 framePointerOffset = 0; ///< From the stack pointer at entry.
-  SlotId emergency;           ///< Within reach, to free a register for an offset that is not.
-  UnitSet unsaved;            ///< Preserved registers that the prologue does not save, and reserved ones.
+  i64 size = 0;                ///< From the stack pointer at entry to that in the body.
+  i64 savedBytes = 0;          ///< From the stack pointer at entry to below the saved registers.
+  i64 framePointerOffset = 0;  ///< From the stack pointer at entry.
+  SlotId emergency;            ///< Within reach, to free a register for an offset that is not.
+  UnitSet unsaved;             ///< Preserved registers that the prologue does not save, and reserved ones.
 };
 
 /// Sets the offset of every slot, and `Function::prologue`.

@@ -33,7 +33,10 @@ bool overlap(const Ranges& a, const Ranges& b) {
 class Lifetimes {
  public:
   explicit Lifetimes(Function& function)
-      : function_(function), markers_(function.arena), blockStarts_(function.arena), visitedFor_(function.arena.array<SlotId>(function.blocks.size())),
+      : function_(function),
+        markers_(function.arena),
+        blockStarts_(function.arena),
+        visitedFor_(function.arena.array<SlotId>(function.blocks.size())),
         budget_(kStepsPerBlock * function.blocks.size()) {
     u32 position = 0;
     for (Block* block : function.blocks) {
@@ -50,7 +53,9 @@ class Lifetimes {
   /// The largest objects go first, each into the first group that it does not meet.
   void share() {
     const auto size = [&](const Marker& marker) { return function_.slots[marker.slot].size; };
-    std::ranges::sort(markers_, {}, [&](const Marker& marker) { return std::tuple(~size(marker), marker.slot.index, marker.position); });
+    std::ranges::sort(markers_, {}, [&](const Marker& marker) {
+      return std::tuple(~size(marker), marker.slot.index, marker.position);
+    });
     Scratch<std::pair<SlotId, Ranges>> groups(function_.arena);
     for (auto first = markers_.begin(); first != markers_.end();) {
       const SlotId slot = first->slot;
@@ -59,7 +64,8 @@ class Lifetimes {
       if (budget_ == 0) return;
       if (ranges.empty()) continue;
       const auto tried = std::span(groups).first(std::min(groups.size(), kMostGroupsTried));
-      const auto group = std::ranges::find_if(tried, [&](const auto& candidate) { return !overlap(candidate.second, ranges); });
+      const auto group =
+          std::ranges::find_if(tried, [&](const auto& candidate) { return !overlap(candidate.second, ranges); });
       if (group == tried.end()) {
         groups.emplace_back(slot, std::move(ranges));
         continue;
@@ -67,7 +73,8 @@ class Lifetimes {
       function_.slots[slot].home = group->first;
       u32& alignment = function_.slots[group->first].alignment;
       alignment = std::max(alignment, function_.slots[slot].alignment);
-      for (const Range& range : ranges) group->second.insert(std::ranges::upper_bound(group->second, range.first, {}, &Range::first), range);
+      for (const Range& range : ranges)
+        group->second.insert(std::ranges::upper_bound(group->second, range.first, {}, &Range::first), range);
     }
   }
 
@@ -88,7 +95,8 @@ class Lifetimes {
       ranges.push_back({first, stops ? next->position : blockStarts_[block->index + 1]});
       if (stops) continue;
       for (const Edge* edge : block->successors) {
-        if (std::exchange(visitedFor_[edge->to->index], slot) != slot) pending.emplace_back(edge->to, blockStarts_[edge->to->index]);
+        if (std::exchange(visitedFor_[edge->to->index], slot) != slot)
+          pending.emplace_back(edge->to, blockStarts_[edge->to->index]);
       }
     }
     std::ranges::sort(ranges, {}, &Range::first);

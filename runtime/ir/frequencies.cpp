@@ -25,7 +25,8 @@ const Edge* lessLikelyEdge(const Function& function, const Block& block) {
   if (block.last->op != Op::Branch || function[block.last->input(0)].op != Op::ICmp) return nullptr;
   const Instr& comparison = *function[block.last->input(0)].definition;
   const Value& right = function[comparison.input(2)];
-  if (!right.isNumber() || (right.bits != 0 && right.bits != -1) || function[comparison.input(1)].op == Op::And) return nullptr;
+  if (!right.isNumber() || (right.bits != 0 && right.bits != -1) || function[comparison.input(1)].op == Op::And)
+    return nullptr;
   switch (static_cast<IntPredicate>(comparison.attribute(0))) {
     case IntPredicate::Eq:
     case IntPredicate::Slt: return block.successors[0];
@@ -55,7 +56,8 @@ void estimateProbabilities(Function& function) {
   for (size_t i = function.blocks.size(); i-- > 0;) {
     const Block& block = *function.blocks[i];
     const auto leadsToCold = [&](const Edge* edge) { return isCold[edge->to->index]; };
-    isCold[i] = block.successors.empty() ? block.last->op == Op::Unreachable : std::ranges::all_of(block.successors, leadsToCold);
+    isCold[i] = block.successors.empty() ? block.last->op == Op::Unreachable
+                                         : std::ranges::all_of(block.successors, leadsToCold);
     isCold[i] = isCold[i] || (anyColdCalls && callsColdCode(function, block));
     if (std::ranges::all_of(block.successors, [](const Edge* edge) { return edge->probability >= 0; })) continue;
 

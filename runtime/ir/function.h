@@ -80,7 +80,7 @@ struct Slot {
   u64 size = 0;
   u32 alignment = 1;
   i64 offset = 0;  ///< From the stack pointer at entry, once the frame is laid out.
-  SlotId home;  ///< The slot whose memory it shares, if it has none of its own.
+  SlotId home;     ///< The slot whose memory it shares, if it has none of its own.
 };
 
 /// What the prologue does, in order, for unwind tables.
@@ -143,7 +143,7 @@ class Function {
   std::vector<FrameStep> prologue;
   FrameFacts frame;
   u32 labelCount = 0;
-  u32 addressLabelCount = 0;  ///< The first labels, which the reader made for the addresses of blocks.
+  u32 addressLabelCount = 0;       ///< The first labels, which the reader made for the addresses of blocks.
   bool controlFlowChanged = true;  ///< The order, dominators and loops are out of date.
 
   // Values
@@ -241,7 +241,9 @@ class Function {
 };
 
 inline bool involvesVectors(const Function& function, const Instr& instr) {
-  return std::ranges::any_of(instr.operands(), [&](const Operand& operand) { return operand.isValue() && function.typeOf(operand.value()).isVector(); });
+  return std::ranges::any_of(instr.operands(), [&](const Operand& operand) {
+    return operand.isValue() && function.typeOf(operand.value()).isVector();
+  });
 }
 
 }  // namespace cg

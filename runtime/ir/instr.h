@@ -63,7 +63,7 @@ enum InstrFlag : u8 {
   kDisjoint = 1 << 3,  ///< Of an `or`.
   kVolatile = 1 << 4,
   kInvariant = 1 << 6,  ///< A load of what nothing in the function changes.
-  kGlued = 1 << 5,  ///< No literal pool may come between this instruction and the next.
+  kGlued = 1 << 5,      ///< No literal pool may come between this instruction and the next.
 };
 
 struct Access {

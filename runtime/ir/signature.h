@@ -43,7 +43,7 @@ class UnitSet;
 struct InlineAsm {
   std::string_view text;
   std::string_view constraints;
-  std::span<const u32> labels;  ///< For `asm goto`, the successor that each label names.
+  std::span<const u32> labels;        ///< For `asm goto`, the successor that each label names.
   const UnitSet* clobbers = nullptr;  ///< Set when the constraints are lowered.
 };
 

@@ -193,8 +193,13 @@ class Verifier {
     bool holds = true;
     switch (instr.op) {
       // Selection lets a boolean and the integer that holds it stand for each other.
-      case Op::Phi: holds = allUsesAre(main) || (function_.subtarget && std::ranges::all_of(instr.uses(), [&](const Operand& use) {
-        return function_.subtarget->classOf(typeOf(use)) == function_.subtarget->classOf(main) && function_.subtarget->isLegal(main); })); break;
+      case Op::Phi:
+        holds = allUsesAre(main) ||
+                (function_.subtarget && std::ranges::all_of(instr.uses(), [&](const Operand& use) {
+                   return function_.subtarget->classOf(typeOf(use)) == function_.subtarget->classOf(main) &&
+                          function_.subtarget->isLegal(main);
+                 }));
+        break;
       case Op::Vector: holds = instr.useCount == main.lanes() && allUsesAre(main.element()); break;
       case Op::ZExt:
       case Op::SExt:

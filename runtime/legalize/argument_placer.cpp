@@ -14,7 +14,9 @@ Location ArgumentPlacer::place(const Placement& placement, u32 count, u32 alignm
   constexpr u64 kMostStackBytes = u64{1} << 30;
   const std::span<const Reg> all = placement.registers;
   const u32 partBytes = placement.type.bytes();
-  const auto isFreeFrom = [&](size_t first) { return std::ranges::none_of(all.subspan(first, count), [&](Reg reg) { return isTaken(reg); }); };
+  const auto isFreeFrom = [&](size_t first) {
+    return std::ranges::none_of(all.subspan(first, count), [&](Reg reg) { return isTaken(reg); });
+  };
 
   size_t first = placement.backfill ? 0 : afterLastTaken(placement);
   const size_t step = placement.aligned && alignment >= 2 * partBytes ? 2 : 1;
@@ -32,7 +34,8 @@ Location ArgumentPlacer::place(const Placement& placement, u32 count, u32 alignm
   const u32 slot = std::max<u32>(convention_.stackSlotBytes, 1);
   location.stride = alignUp(partBytes, slot);
   location.stackOffset = alignUp(stackBytes_, std::clamp(alignment, slot, target_.frame.alignment));
-  if (static_cast<u64>(location.offsetOf(count)) > kMostStackBytes) fail("the arguments take more than {} bytes", kMostStackBytes);
+  if (static_cast<u64>(location.offsetOf(count)) > kMostStackBytes)
+    fail("the arguments take more than {} bytes", kMostStackBytes);
   stackBytes_ = location.offsetOf(count);
   return location;
 }

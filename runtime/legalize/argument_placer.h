@@ -23,7 +23,9 @@ class ArgumentPlacer {
 
   Location place(const Placement& placement, u32 count, u32 alignment);
   /// The registers that later arguments of this kind would take.
-  std::span<const Reg> unused(const Placement& placement) const { return placement.registers.subspan(afterLastTaken(placement)); }
+  std::span<const Reg> unused(const Placement& placement) const {
+    return placement.registers.subspan(afterLastTaken(placement));
+  }
   u32 stackBytes() const { return stackBytes_; }
   const Convention& convention() const { return convention_; }
 

@@ -19,7 +19,9 @@ std::span<const Argument> withResultAddress(Function& function, std::span<const 
   return extended;
 }
 
-u32 resultAlignment(const Target& target, std::span<const Argument> results) { return std::min(results.front().alignment, target.frame.alignment); }
+u32 resultAlignment(const Target& target, std::span<const Argument> results) {
+  return std::min(results.front().alignment, target.frame.alignment);
+}
 
 bool contains(const Function& function, Op op) {
   for (const Block* block : function.blocks) {
@@ -39,7 +41,8 @@ void requireStack(const ArgumentPlacer& placer) {
 }  // namespace
 
 template <class Visit>
-void Legalizer::placeArguments(std::span<const Argument> arguments, std::span<const Placement> placements, ArgumentPlacer& placer, Visit&& visit) const {
+void Legalizer::placeArguments(std::span<const Argument> arguments, std::span<const Placement> placements,
+                               ArgumentPlacer& placer, Visit&& visit) const {
   Scratch<Type> types(function().arena);
   for (u32 i = 0; i < arguments.size();) {
     const Argument& argument = arguments[i];
@@ -67,44 +70,50 @@ void Legalizer::placeArguments(std::span<const Argument> arguments, std::span<co
 }
 
 bool Legalizer::fitsInRegisters(std::span<const Argument> results, const Convention& convention) const {
-  if (results.empty() || (results.size() == 1 && results[0].type.totalBits() <= subtarget().word.bits() && !results[0].type.isVector())) return true;
+  if (results.empty() ||
+      (results.size() == 1 && results[0].type.totalBits() <= subtarget().word.bits() && !results[0].type.isVector()))
+    return true;
   ArgumentPlacer placer(target(), convention);
   placeArguments(results, convention.results, placer, [](u32, u32, const Partition&, const Location&) {});
   return placer.stackBytes() == 0;
 }
 
-void Legalizer::passArguments(std::span<const Argument> arguments, std::span<const ValueId> values, std::span<const Placement> placements,
-                              ArgumentPlacer& placer, SlotId stack, Scratch<Operand>& registers) {
+void Legalizer::passArguments(std::span<const Argument> arguments, std::span<const ValueId> values,
+                              std::span<const Placement> placements, ArgumentPlacer& placer, SlotId stack,
+                              Scratch<Operand>& registers) {
   Values parts = newValues();
-  placeArguments(arguments, placements, placer, [&](u32 first, u32 count, const Partition& partition, const Location& location) {
-    parts.clear();
-    const Argument& argument = arguments[first];
-    if (argument.byValue) {
-      const MemoryPlace source = {values[first], {static_cast<u8>(floorLog2(argument.alignment))}};
-      i64 done = 0;
-      for (size_t i = 0; i < location.registers.size(); ++i) {
-        const Type piece = Type::integer(8 * std::min<i64>(location.part.bytes(), argument.byValueBytes - done));
-        parts.push_back(unary(Op::AnyExt, location.part, load(piece, source, std::exchange(done, done + piece.bytes()))));
-      }
-      if (done < argument.byValueBytes) {
-        const MemoryPlace destination = offsetPlace(stackPlace(stack), location.stackOffset);
-        copyMemory(destination, offsetPlace(source, done), argument.byValueBytes - done);
-      }
-    } else {
-      for (const ValueId value : values.subspan(first, count)) appendParts(value, partition, parts);
-    }
-    for (u32 i = 0; i < parts.size(); ++i) {
-      if (i < location.registers.size()) {
-        registers.push_back(Operand::of(parts[i], location.registers[i]));
-      } else {
-        store(parts[i], stackPlace(stack), location.offsetOf(i));
-      }
-    }
-  });
+  placeArguments(
+      arguments, placements, placer, [&](u32 first, u32 count, const Partition& partition, const Location& location) {
+        parts.clear();
+        const Argument& argument = arguments[first];
+        if (argument.byValue) {
+          const MemoryPlace source = {values[first], {static_cast<u8>(floorLog2(argument.alignment))}};
+          i64 done = 0;
+          for (size_t i = 0; i < location.registers.size(); ++i) {
+            const Type piece = Type::integer(8 * std::min<i64>(location.part.bytes(), argument.byValueBytes - done));
+            parts.push_back(
+                unary(Op::AnyExt, location.part, load(piece, source, std::exchange(done, done + piece.bytes()))));
+          }
+          if (done < argument.byValueBytes) {
+            const MemoryPlace destination = offsetPlace(stackPlace(stack), location.stackOffset);
+            copyMemory(destination, offsetPlace(source, done), argument.byValueBytes - done);
+          }
+        } else {
+          for (const ValueId value : values.subspan(first, count)) appendParts(value, partition, parts);
+        }
+        for (u32 i = 0; i < parts.size(); ++i) {
+          if (i < location.registers.size()) {
+            registers.push_back(Operand::of(parts[i], location.registers[i]));
+          } else {
+            store(parts[i], stackPlace(stack), location.offsetOf(i));
+          }
+        }
+      });
   requireStack(placer);
 }
 
-void Legalizer::defineRegisters(std::span<const Argument> arguments, std::span<const Placement> placements, ArgumentPlacer placer, Scratch<Operand>& registers) {
+void Legalizer::defineRegisters(std::span<const Argument> arguments, std::span<const Placement> placements,
+                                ArgumentPlacer placer, Scratch<Operand>& registers) {
   placeArguments(arguments, placements, placer, [&](u32, u32, const Partition&, const Location& location) {
     for (const Reg reg : location.registers) registers.push_back(Operand::of(function().newValue(location.part), reg));
   });
@@ -115,30 +124,36 @@ ValueId Legalizer::homeRegisters(std::span<const Operand> registers, size_t from
   const i64 size = typeOf(registers[0].value()).bytes();
   const i64 start = -size * static_cast<i64>(fromEnd);
   function().frame.homedBytes = std::max<u32>(function().frame.homedBytes, -start);
-  for (i64 offset = start; const Operand& reg : registers) store(reg.value(), stackPlace(incoming_), std::exchange(offset, offset + size));
+  for (i64 offset = start; const Operand& reg : registers)
+    store(reg.value(), stackPlace(incoming_), std::exchange(offset, offset + size));
   return function().address(incoming_, pointer(), static_cast<i32>(start));
 }
 
 /// Takes from the front of `registers` the results that `defineRegisters` made.
-void Legalizer::receiveArguments(std::span<const Argument> arguments, std::span<const Placement> placements, ArgumentPlacer& placer,
-                                 std::span<const Operand>& registers, Values& values) {
+void Legalizer::receiveArguments(std::span<const Argument> arguments, std::span<const Placement> placements,
+                                 ArgumentPlacer& placer, std::span<const Operand>& registers, Values& values) {
   Values parts = newValues();
-  placeArguments(arguments, placements, placer, [&](u32 first, u32 count, const Partition& partition, const Location& location) {
-    const std::span<const Operand> own = std::exchange(registers, registers.subspan(location.registers.size())).first(location.registers.size());
-    if (arguments[first].byValue) {
-      values.push_back(own.empty() ? function().address(incoming_, pointer(), static_cast<i32>(location.stackOffset)) : homeRegisters(own, location.registersToEnd));
-      return;
-    }
-    parts.clear();
-    for (const Operand& reg : own) parts.push_back(reg.value());
-    for (u32 i = own.size(); i < location.count; ++i) {
-      MemoryPlace stack = stackPlace(incoming_);
-      if (!overwritesArguments_) stack.flags = kInvariant;
-      parts.push_back(load(location.part, stack, location.offsetOf(i)));
-    }
-    std::span<const ValueId> remaining = parts;
-    for (const Argument& argument : arguments.subspan(first, count)) values.push_back(assemble(argument.type, partition, remaining));
-  });
+  placeArguments(
+      arguments, placements, placer, [&](u32 first, u32 count, const Partition& partition, const Location& location) {
+        const std::span<const Operand> own =
+            std::exchange(registers, registers.subspan(location.registers.size())).first(location.registers.size());
+        if (arguments[first].byValue) {
+          values.push_back(own.empty()
+                               ? function().address(incoming_, pointer(), static_cast<i32>(location.stackOffset))
+                               : homeRegisters(own, location.registersToEnd));
+          return;
+        }
+        parts.clear();
+        for (const Operand& reg : own) parts.push_back(reg.value());
+        for (u32 i = own.size(); i < location.count; ++i) {
+          MemoryPlace stack = stackPlace(incoming_);
+          if (!overwritesArguments_) stack.flags = kInvariant;
+          parts.push_back(load(location.part, stack, location.offsetOf(i)));
+        }
+        std::span<const ValueId> remaining = parts;
+        for (const Argument& argument : arguments.subspan(first, count))
+          values.push_back(assemble(argument.type, partition, remaining));
+      });
   requireStack(placer);
 }
 
@@ -156,7 +171,8 @@ Instr& Legalizer::insertWith(Op op, std::span<const Operand> defs, std::span<con
 void Legalizer::lowerEntry(Instr& entry) {
   const Signature& signature = function().signature;
   const bool hasResultAddress = !fitsInRegisters(signature.results, *convention_);
-  const std::span<const Argument> arguments = hasResultAddress ? withResultAddress(function(), signature.arguments) : signature.arguments;
+  const std::span<const Argument> arguments =
+      hasResultAddress ? withResultAddress(function(), signature.arguments) : signature.arguments;
   overwritesArguments_ = std::ranges::count(function().signatures, Signature::Tail::Must, &Signature::tail) > 0;
   sharedSlot(incoming_, Slot::Kind::Incoming);
 
@@ -178,7 +194,9 @@ void Legalizer::lowerEntry(Instr& entry) {
   receiveArguments(arguments, convention_->arguments, placer, remaining, values);
   function().frame.incomingBytes = placer.stackBytes();
   if (readsVariadic) {
-    variadicArguments_ = remaining.empty() ? function().address(incoming_, pointer(), static_cast<i32>(placer.stackBytes())) : homeRegisters(remaining, remaining.size());
+    variadicArguments_ = remaining.empty()
+                             ? function().address(incoming_, pointer(), static_cast<i32>(placer.stackBytes()))
+                             : homeRegisters(remaining, remaining.size());
   }
   if (hasResultAddress) resultAddress_ = values.front();
   for (u32 i = 0; i < entry.defCount; ++i) function().replace(entry.def(i).value(), values[i + hasResultAddress]);
@@ -206,7 +224,9 @@ void Legalizer::lowerReturn(Instr& exit) {
   for (const Operand& use : exit.uses()) values.push_back(use.value());
   Scratch<Operand> registers(function().arena);
   if (resultAddress_) {
-    for (u32 i = 0; i < values.size(); ++i) store(values[i], {resultAddress_, {static_cast<u8>(floorLog2(resultAlignment(target(), results)))}}, results[i].offset);
+    for (u32 i = 0; i < values.size(); ++i)
+      store(values[i], {resultAddress_, {static_cast<u8>(floorLog2(resultAlignment(target(), results)))}},
+            results[i].offset);
   } else {
     ArgumentPlacer placer(target(), *convention_);
     passArguments(results, values, convention_->results, placer, {}, registers);
@@ -217,22 +237,29 @@ void Legalizer::lowerReturn(Instr& exit) {
 
 bool Legalizer::canBeTailCall(const Instr& call, const Signature& signature, const Convention& convention) const {
   const bool must = signature.tail == Signature::Tail::Must;
-  if (signature.tail == Signature::Tail::No || (!must && !subtarget().tailCalls) || !convention.tailCallee) return false;
+  if (signature.tail == Signature::Tail::No || (!must && !subtarget().tailCalls) || !convention.tailCallee)
+    return false;
   const Instr* exit = call.next;
   while (exit->op == Op::LifetimeEnd) exit = exit->next;
   if (exit->op != Op::Return || resultAddress_ || !fitsInRegisters(signature.results, convention)) return false;
   if (convention.preserved != convention_->preserved || signature.returnsTwice) return false;
 
-  if (exit->useCount > 0 && (exit->useCount != call.defCount || convention.results.data() != convention_->results.data())) return false;
+  if (exit->useCount > 0 &&
+      (exit->useCount != call.defCount || convention.results.data() != convention_->results.data()))
+    return false;
   for (u32 i = 0; i < exit->useCount; ++i) {
     const Argument::Extension promised = function().signature.results[i].extension;
     if (function().resolve(exit->input(i)) != call.def(i).value()) return false;
     if (promised != Argument::Extension::None && promised != signature.results[i].extension) return false;
   }
-  if (std::ranges::any_of(signature.arguments, [](const Argument& argument) { return argument.byValue || argument.nest; })) return false;
+  if (std::ranges::any_of(signature.arguments,
+                          [](const Argument& argument) { return argument.byValue || argument.nest; }))
+    return false;
   // A linker turns a jump to a weak symbol that is missing into nothing, and control would run off the end.
   const ValueId callee = call.input(0);
-  if (!must && kindOf(callee) == Value::Kind::Symbol && function().module->symbols[SymbolId(function()[callee].base())].linkage == Linkage::ExternWeak) return false;
+  if (!must && kindOf(callee) == Value::Kind::Symbol &&
+      function().module->symbols[SymbolId(function()[callee].base())].linkage == Linkage::ExternWeak)
+    return false;
 
   ArgumentPlacer placer(target(), convention);
   placeArguments(signature.arguments, convention.arguments, placer, [](u32, u32, const Partition&, const Location&) {});
@@ -250,7 +277,8 @@ void Legalizer::lowerCall(Instr& call) {
   MemoryPlace resultPlace;
   if (!fitsInRegisters(signature.results, convention)) {
     const Argument& last = signature.results.back();
-    resultPlace = stackPlace(function().slots.add({Slot::Kind::Local, u64{last.offset} + last.type.bytes(), resultAlignment(target(), signature.results)}));
+    resultPlace = stackPlace(function().slots.add(
+        {Slot::Kind::Local, u64{last.offset} + last.type.bytes(), resultAlignment(target(), signature.results)}));
     values.push_back(resultPlace.address);
   }
   for (const Operand& use : call.uses().subspan(2)) values.push_back(use.value());
@@ -260,8 +288,8 @@ void Legalizer::lowerCall(Instr& call) {
   uses.push_back(Operand::of(call.input(0), isTail ? convention.tailCallee : kNoReg));
   uses.push_back(operand(&convention - target().conventions.data()));
   ArgumentPlacer placer(target(), convention);
-  passArguments(resultPlace.address ? withResultAddress(function(), signature.arguments) : signature.arguments, values, convention.arguments, placer,
-                isTail ? incoming_ : sharedSlot(outgoing_, Slot::Kind::Outgoing), uses);
+  passArguments(resultPlace.address ? withResultAddress(function(), signature.arguments) : signature.arguments, values,
+                convention.arguments, placer, isTail ? incoming_ : sharedSlot(outgoing_, Slot::Kind::Outgoing), uses);
   if (isTail) {
     while (call.next) discard(*call.next);
     insertWith(Op::TailCall, {}, uses);

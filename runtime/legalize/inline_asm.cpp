@@ -25,7 +25,9 @@ struct Constraint {
     codes = entry.substr(start, entry.find('|') - start);
   }
 
-  bool allows(std::string_view letters) const { return !namesRegister() && codes.find_first_of(letters) != std::string_view::npos; }
+  bool allows(std::string_view letters) const {
+    return !namesRegister() && codes.find_first_of(letters) != std::string_view::npos;
+  }
   bool namesRegister() const { return codes.starts_with('{') && codes.ends_with('}'); }
   std::string_view registerName() const { return codes.substr(1, codes.size() - 2); }
   bool allowsMemory() const { return allows("moQVUg<>X"); }
@@ -60,7 +62,8 @@ Binding findBinding(const Subtarget& subtarget, const Constraint& constraint, Ty
   }
   Binding best;
   for (const AsmConstraint& candidate : target.constraints) {
-    if (candidate.registerClass == kNoClass || !(constraint.allows(candidate.code) || constraint.allows("gXp"))) continue;
+    if (candidate.registerClass == kNoClass || !(constraint.allows(candidate.code) || constraint.allows("gXp")))
+      continue;
     const Binding binding = bindTo(subtarget, candidate.registerClass, type);
     const auto isExact = [&](const Binding& b) { return b.part.totalBits() == type.totalBits(); };
     if (best.count == 0 || (isExact(binding) && !isExact(best))) best = binding;
@@ -71,8 +74,8 @@ Binding findBinding(const Subtarget& subtarget, const Constraint& constraint, Ty
 bool acceptsConstant(const Target& target, const Constraint& constraint, const Value& value) {
   if (constraint.allows("iXg") || constraint.allows(value.isNumber() ? "nEF" : "s")) return true;
   return value.isNumber() && std::ranges::any_of(target.constraints, [&](const AsmConstraint& candidate) {
-    return candidate.immediate && constraint.allows(candidate.code) && candidate.immediate->fits(value.bits);
-  });
+           return candidate.immediate && constraint.allows(candidate.code) && candidate.immediate->fits(value.bits);
+         });
 }
 
 /// Part `index` of a value that starts in a named register goes in the register so many after it.
@@ -87,7 +90,8 @@ Reg registerOfPart(const Target& target, const Binding& binding, u32 index) {
 
 void Legalizer::lowerInlineAsm(Instr& statement) {
   InlineAsm& details = function().statements[statement.attribute(0)];
-  if (details.text.find_first_not_of(" \t\n") != std::string_view::npos) fail("inline assembly with text is not supported");
+  if (details.text.find_first_not_of(" \t\n") != std::string_view::npos)
+    fail("inline assembly with text is not supported");
   auto* clobbers = function().arena.make<UnitSet>();
   details.clobbers = clobbers;
   const std::string_view constraints = details.constraints;
@@ -96,7 +100,7 @@ void Legalizer::lowerInlineAsm(Instr& statement) {
     Binding binding;
     u32 firstDef = 0;
     ValueId result;
-    ValueId memory;  ///< For a result that the statement leaves in memory.
+    ValueId memory;  ///< For an output in memory.
   };
   Scratch<Output> outputs(function().arena);
   Scratch<Operand> defs(function().arena);
@@ -114,23 +118,27 @@ void Legalizer::lowerInlineAsm(Instr& statement) {
   for (const auto piece : std::views::split(constraints, ',')) {
     const Constraint constraint(std::string_view(piece.begin(), piece.end()));
     if (constraint.isClobber) {
-      if (const Reg reg = constraint.namesRegister() ? target().findRegister(constraint.registerName()) : kNoReg) target().addUnits(*clobbers, reg);
+      if (const Reg reg = constraint.namesRegister() ? target().findRegister(constraint.registerName()) : kNoReg)
+        target().addUnits(*clobbers, reg);
       continue;
     }
     if (constraint.isLabel) continue;
     const bool isResult = constraint.isOutput && !constraint.isIndirect;
-    if (isResult ? nextResult == statement.defCount : nextArgument == statement.useCount) fail("the constraint '{}' has no operand", constraint.text);
+    if (isResult ? nextResult == statement.defCount : nextArgument == statement.useCount)
+      fail("the constraint '{}' has no operand", constraint.text);
     const ValueId value = isResult ? statement.def(nextResult++).value() : statement.input(nextArgument++);
     if (constraint.isOutput) outputs.emplace_back();
     if (constraint.isIndirect) {
       if (!constraint.allowsMemory()) fail("the constraint '{}' is not supported", constraint.text);
+      if (constraint.isOutput) outputs.back().memory = value;
       uses.push_back(Operand::of(value));
       continue;
     }
 
     if (const std::optional<u32> tied = constraint.tiedOutput()) {
-      if (*tied >= outputs.size() || outputs[*tied].binding.count == 0) fail("the constraint '{}' names no output in a register", constraint.text);
+      if (*tied >= outputs.size()) fail("the constraint '{}' names no output", constraint.text);
       const Output& output = outputs[*tied];
+      if (output.memory) store(value, {output.memory}, 0);
       for (u32 i = 0; i < output.binding.count; ++i) {
         Operand& def = defs[output.firstDef + i];
         if (uses.size() >= Operand::kMostForms) fail("the statement has too many operands");
@@ -141,10 +149,15 @@ void Legalizer::lowerInlineAsm(Instr& statement) {
       }
       continue;
     }
-    const bool isOffsetSymbol = opOf(value) == Op::Add && kindOf(definition(value).input(0)) == Value::Kind::Symbol && kindOf(definition(value).input(1)) == Value::Kind::Number;
+    const bool isOffsetSymbol = opOf(value) == Op::Add && kindOf(definition(value).input(0)) == Value::Kind::Symbol &&
+                                kindOf(definition(value).input(1)) == Value::Kind::Number;
     const ValueId constant = isOffsetSymbol ? definition(value).input(0) : value;
-    if (!isResult && kindOf(constant) != Value::Kind::Result && kindOf(constant) != Value::Kind::Slot && acceptsConstant(target(), constraint, function()[constant])) {
-      uses.push_back(kindOf(value) == Value::Kind::Number ? operand(bits(value)) : operand(offsetBy(referenceTo(constant), isOffsetSymbol ? bits(definition(value).input(1)) : 0)));
+    if (!isResult && kindOf(constant) != Value::Kind::Result && kindOf(constant) != Value::Kind::Slot &&
+        acceptsConstant(target(), constraint, function()[constant])) {
+      uses.push_back(
+          kindOf(value) == Value::Kind::Number
+              ? operand(bits(value))
+              : operand(offsetBy(referenceTo(constant), isOffsetSymbol ? bits(definition(value).input(1)) : 0)));
       continue;
     }
     const Binding binding = findBinding(subtarget(), constraint, typeOf(value));
@@ -161,7 +174,8 @@ void Legalizer::lowerInlineAsm(Instr& statement) {
         usePart(value, binding, i);
         continue;
       }
-      Operand& def = defs.emplace_back(Operand::of(function().newValue(binding.part), registerOfPart(target(), binding, i)));
+      Operand& def =
+          defs.emplace_back(Operand::of(function().newValue(binding.part), registerOfPart(target(), binding, i)));
       def.early = constraint.isEarly;
       constrain(def.value(), binding.registerClass);
     }

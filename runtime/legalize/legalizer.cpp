@@ -13,7 +13,8 @@ constexpr u32 kMostOutgoingBytesWithoutFramePointer = 224;
 
 }  // namespace
 
-Legalizer::Legalizer(Function& function) : Rewriter(Stage::Legalize), splitPhis_(function.arena), dynamicAllocas_(function.arena) {
+Legalizer::Legalizer(Function& function)
+    : Rewriter(Stage::Legalize), splitPhis_(function.arena), dynamicAllocas_(function.arena) {
   start(function);
   hasVectors_ = std::ranges::any_of(function.values, [](const Value& value) { return value.type.isVector(); });
   combined_ = subtarget().optimize;
@@ -86,7 +87,9 @@ void Legalizer::lower(Instr& instr) {
       return dynamicAllocas_.push_back(&instr);
     case Op::StackSave: replace(build(Op::ReadRegister, typeOf(instr.result()), {stackPointer})); return;
     case Op::StackRestore: perform(Op::WriteRegister, {instr.use(0), stackPointer}); break;
-    case Op::WriteRegister: frame.movesStackPointer |= instr.attribute(1) == target().frame.stackPointer; [[fallthrough]];
+    case Op::WriteRegister:
+      frame.movesStackPointer |= instr.attribute(1) == target().frame.stackPointer;
+      [[fallthrough]];
     case Op::ReadRegister:
       if (const Reg reg = instr.uses().back().payload; !target().anyUnitIn(subtarget().reserved, reg)) {
         fail("the register '{}' is not reserved, so it cannot be a variable", target().registers[reg].name);
@@ -145,7 +148,8 @@ void Legalizer::completePhis() {
       } else {
         appendParts(incoming, {}, parts);
       }
-      for (Instr* phi = firstPart; const ValueId part : parts) std::exchange(phi, phi->next)->use(edge->index) = Operand::of(part);
+      for (Instr* phi = firstPart; const ValueId part : parts)
+        std::exchange(phi, phi->next)->use(edge->index) = Operand::of(part);
     }
   }
 }

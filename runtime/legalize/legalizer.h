@@ -45,7 +45,9 @@ class Legalizer final : public Rewriter {
   void completePhis();
   Values newValues() const { return Values(function().arena); }
   ValueId unary(Op op, Type type, ValueId input) { return build(op, type, {Operand::of(input)}); }
-  ValueId binary(Op op, ValueId left, ValueId right) { return build(op, typeOf(left), {Operand::of(left), Operand::of(right)}); }
+  ValueId binary(Op op, ValueId left, ValueId right) {
+    return build(op, typeOf(left), {Operand::of(left), Operand::of(right)});
+  }
   ValueId binary(Op op, ValueId left, i64 right) { return binary(op, left, number(typeOf(left), right)); }
   ValueId compare(IntPredicate predicate, ValueId left, ValueId right) {
     return build(Op::ICmp, kBool, {Operand::small(static_cast<i32>(predicate)), Operand::of(left), Operand::of(right)});
@@ -81,13 +83,16 @@ class Legalizer final : public Rewriter {
   bool canBeTailCall(const Instr& call, const Signature& signature, const Convention& convention) const;
   /// Calls `visit(first argument, count, partition, location)` for each run of arguments that is placed together.
   template <class Visit>
-  void placeArguments(std::span<const Argument> arguments, std::span<const Placement> placements, ArgumentPlacer& placer, Visit&& visit) const;
-  void passArguments(std::span<const Argument> arguments, std::span<const ValueId> values, std::span<const Placement> placements,
-                     ArgumentPlacer& placer, SlotId stack, Scratch<Operand>& registers);
+  void placeArguments(std::span<const Argument> arguments, std::span<const Placement> placements,
+                      ArgumentPlacer& placer, Visit&& visit) const;
+  void passArguments(std::span<const Argument> arguments, std::span<const ValueId> values,
+                     std::span<const Placement> placements, ArgumentPlacer& placer, SlotId stack,
+                     Scratch<Operand>& registers);
   /// Adds a result to `registers` for each register that the arguments arrive in.
-  void defineRegisters(std::span<const Argument> arguments, std::span<const Placement> placements, ArgumentPlacer placer, Scratch<Operand>& registers);
-  void receiveArguments(std::span<const Argument> arguments, std::span<const Placement> placements, ArgumentPlacer& placer,
-                        std::span<const Operand>& registers, Values& values);
+  void defineRegisters(std::span<const Argument> arguments, std::span<const Placement> placements,
+                       ArgumentPlacer placer, Scratch<Operand>& registers);
+  void receiveArguments(std::span<const Argument> arguments, std::span<const Placement> placements,
+                        ArgumentPlacer& placer, std::span<const Operand>& registers, Values& values);
   ValueId homeRegisters(std::span<const Operand> registers, size_t fromEnd);
   Instr& insertWith(Op op, std::span<const Operand> defs, std::span<const Operand> uses);
   ValueId returnAddress();
@@ -96,7 +101,9 @@ class Legalizer final : public Rewriter {
   void lowerInlineAsm(Instr& statement);
 
   // memory.cpp
-  MemoryPlace placeOf(const Instr& instr, u32 addressIndex) const { return {instr.input(addressIndex), instr.access, instr.flags}; }
+  MemoryPlace placeOf(const Instr& instr, u32 addressIndex) const {
+    return {instr.input(addressIndex), instr.access, instr.flags};
+  }
   MemoryPlace stackPlace(SlotId slot) const;
   MemoryPlace pointerPlace(ValueId address) const { return {address, {static_cast<u8>(floorLog2(pointer().bytes()))}}; }
   MemoryPlace offsetPlace(MemoryPlace place, i64 offset);

@@ -78,10 +78,12 @@ void Legalizer::lowerExchangeLoop(Instr& instr) {
   std::array<ValueId, 1> seen = {load(bitsType, place, 0)};
   buildLoop(seen, 0.25F, [&] {
     const ValueId expected = seen[0];
-    const ValueId next = updated(static_cast<AtomicKind>(instr.attribute(0)), unary(Op::Bitcast, type, expected), instr.input(2));
+    const ValueId next =
+        updated(static_cast<AtomicKind>(instr.attribute(0)), unary(Op::Bitcast, type, expected), instr.input(2));
     const ValueId nextBits = unary(Op::Bitcast, bitsType, next);
     useAccess(place);
-    seen[0] = build(Op::CompareExchange, bitsType, {instr.use(1), Operand::of(expected), Operand::of(nextBits), instr.use(3), instr.use(4)});
+    seen[0] = build(Op::CompareExchange, bitsType,
+                    {instr.use(1), Operand::of(expected), Operand::of(nextBits), instr.use(3), instr.use(4)});
     return compare(IntPredicate::Ne, seen[0], expected);
   });
   replace(unary(Op::Bitcast, type, seen[0]));

@@ -49,8 +49,9 @@ void Legalizer::store(ValueId value, const MemoryPlace& place, i64 offset) {
 
 void Legalizer::copyMemory(const MemoryPlace& to, const MemoryPlace& from, i64 bytes) {
   useAccess(to);
-  perform(Op::MemCopy, {Operand::of(to.address), Operand::of(from.address), Operand::of(number(pointer(), bytes)),
-                        operand(static_cast<i64>(from.access.alignment())), operand(from.access.addressSpace), operand(0)});
+  perform(Op::MemCopy,
+          {Operand::of(to.address), Operand::of(from.address), Operand::of(number(pointer(), bytes)),
+           operand(static_cast<i64>(from.access.alignment())), operand(from.access.addressSpace), operand(0)});
 }
 
 /// A float stands in where no integer is as wide.
@@ -132,7 +133,8 @@ void Legalizer::lowerDynamicAlloca(Instr& instr) {
   const FrameInfo& frame = target().frame;
   const i64 outgoing = alignUp(function().frame.outgoingBytes, frame.alignment);
   const ValueId top = binary(Op::Add, build(Op::ReadRegister, pointer(), {operand(frame.stackPointer)}), outgoing);
-  const ValueId object = binary(Op::And, binary(Op::Sub, top, instr.input(0)), -std::max<i64>(immediate(instr.use(1)), frame.alignment));
+  const ValueId object =
+      binary(Op::And, binary(Op::Sub, top, instr.input(0)), -std::max<i64>(immediate(instr.use(1)), frame.alignment));
   perform(Op::WriteRegister, {Operand::of(binary(Op::Add, object, -outgoing)), operand(frame.stackPointer)});
   replace(object);
 }

@@ -17,7 +17,8 @@ Type Legalizer::stepTowardsParts(Type type, const Partition& partition) const {
   if (type.isVector()) return type.element();
   if (type.isFloat()) return Type::integer(type.bits());
   if (const Type widened = subtarget().widened(type.bits()); widened != type) return widened;
-  if (type.bits() <= subtarget().word.bits()) fail("the calling convention has no place for a value of type {}", type.name());
+  if (type.bits() <= subtarget().word.bits())
+    fail("the calling convention has no place for a value of type {}", type.name());
   return Type::integer(type.bits() / 2);
 }
 
@@ -42,7 +43,8 @@ void Legalizer::appendParts(ValueId value, const Partition& partition, Values& p
     for (u32 i = 0; i < type.lanes(); ++i) appendParts(lane(value, i), partition, parts);
   } else if (isHalving(type, next)) {
     const bool highFirst = function().module->bigEndian;
-    for (const Op half : {highFirst ? Op::High : Op::Low, highFirst ? Op::Low : Op::High}) appendParts(unary(half, next, value), partition, parts);
+    for (const Op half : {highFirst ? Op::High : Op::Low, highFirst ? Op::Low : Op::High})
+      appendParts(unary(half, next, value), partition, parts);
   } else if (type.isInteger() && next.isInteger() && partition.extension != Extension::None) {
     appendParts(unary(partition.extension == Extension::Sign ? Op::SExt : Op::ZExt, next, value), partition, parts);
   } else {

@@ -38,7 +38,7 @@ class BranchBuilder : public Rewriter {
   /// Takes away the block's edges, and returns their targets. A target with phis is reached through a new block.
   std::span<Block*> takeTargets(Block& block) {
     const std::span<Block*> targets = function().arena.array<Block*>(block.successors.size());
-    for (u32 i = 0; Edge* edge : block.successors) {
+    for (u32 i = 0; Edge * edge : block.successors) {
       if (edge->to->hasPhis()) function().splitEdge(edge);
       targets[i++] = edge->to;
       function().detach(edge);
@@ -64,7 +64,8 @@ class BranchBuilder : public Rewriter {
   void jump(Block* target) { function().connect(end(function().create(Op::Jump, 0, 0)), target, 1); }
 
   void branch(IntPredicate predicate, ValueId left, ValueId right, Block* taken, Block* otherwise, float probability) {
-    const ValueId condition = build(Op::ICmp, kBool, {Operand::small(static_cast<i32>(predicate)), Operand::of(left), Operand::of(right)});
+    const ValueId condition =
+        build(Op::ICmp, kBool, {Operand::small(static_cast<i32>(predicate)), Operand::of(left), Operand::of(right)});
     Block* block = end(function().create(Op::Branch, {}, {Operand::of(condition)}));
     function().connect(block, taken, probability);
     function().connect(block, otherwise, 1 - probability);
@@ -85,7 +86,8 @@ float share(float part, float whole) { return whole > 0 ? std::min(part / whole,
 
 class SwitchLowering : BranchBuilder {
  public:
-  explicit SwitchLowering(Function& function) : BranchBuilder(function), ranges_(function.arena), clusters_(function.arena) {}
+  explicit SwitchLowering(Function& function)
+      : BranchBuilder(function), ranges_(function.arena), clusters_(function.arena) {}
 
   void lower(Block& block) {
     Instr& instr = *block.last;
@@ -98,7 +100,8 @@ class SwitchLowering : BranchBuilder {
     targets_ = takeTargets(block);
     open(&block);
     if (type.bits() > 64) {
-      for (u32 i = 1; i < instr.useCount; i += 2) leaveIf(IntPredicate::Eq, value_, instr.input(i), targets_[instr.attribute(i + 1)], 0.5F);
+      for (u32 i = 1; i < instr.useCount; i += 2)
+        leaveIf(IntPredicate::Eq, value_, instr.input(i), targets_[instr.attribute(i + 1)], 0.5F);
       return jump(targets_[0]);
     }
     value_ = build(Op::ZExt, subtarget().widened(type.bits()), {Operand::of(value_)});
@@ -114,7 +117,9 @@ class SwitchLowering : BranchBuilder {
     for (u32 i = 1; i < instr.useCount; i += 2) {
       const u32 target = instr.attribute(i + 1);
       const u64 key = zeroExtend(bits(instr.input(i)), typeOf(value_).bits());
-      if (target != 0) ranges_.push_back({key, key, target, block.successors[target]->probability / static_cast<float>(cases[target])});
+      if (target != 0)
+        ranges_.push_back(
+            {key, key, target, block.successors[target]->probability / static_cast<float>(cases[target])});
     }
     std::ranges::sort(ranges_, {}, &Range::low);
     size_t kept = 0;
@@ -160,7 +165,9 @@ class SwitchLowering : BranchBuilder {
     for (std::span<Range> rest = ranges_; !rest.empty();) {
       const size_t table = tableLength(rest);
       const size_t tests = bitTestLength(rest);
-      const Cluster::Kind kind = table > tests ? Cluster::Kind::Table : tests > 0 ? Cluster::Kind::Bits : Cluster::Kind::Single;
+      const Cluster::Kind kind = table > tests ? Cluster::Kind::Table
+                                 : tests > 0   ? Cluster::Kind::Bits
+                                               : Cluster::Kind::Single;
       Cluster& cluster = clusters_.emplace_back(Cluster{kind, rest.first(std::max({table, tests, size_t{1}}))});
       for (const Range& range : cluster.ranges) cluster.weight += range.weight;
       rest = rest.subspan(cluster.ranges.size());
@@ -168,7 +175,9 @@ class SwitchLowering : BranchBuilder {
   }
 
   ValueId constant(u64 key) const { return number(typeOf(value_), static_cast<i64>(key)); }
-  ValueId distanceFrom(u64 low) { return low == 0 ? value_ : build(Op::Add, typeOf(value_), {Operand::of(value_), Operand::of(constant(-low))}); }
+  ValueId distanceFrom(u64 low) {
+    return low == 0 ? value_ : build(Op::Add, typeOf(value_), {Operand::of(value_), Operand::of(constant(-low))});
+  }
 
   static float weightOf(std::span<const Cluster> clusters) {
     float weight = 0;
@@ -183,7 +192,9 @@ class SwitchLowering : BranchBuilder {
     // Balance the weights, but keep a quarter on each side so that the depth stays logarithmic.
     size_t middle = clusters.size() / 4 + 1;
     float below = weightOf(clusters.first(middle));
-    for (; middle < clusters.size() - clusters.size() / 4 - 1 && below + clusters[middle].weight / 2 < total / 2; ++middle) below += clusters[middle].weight;
+    for (; middle < clusters.size() - clusters.size() / 4 - 1 && below + clusters[middle].weight / 2 < total / 2;
+         ++middle)
+      below += clusters[middle].weight;
     const u64 pivot = clusters[middle].low();
     Block* lower = function().newBlock();
     Block* upper = function().newBlock();
@@ -195,26 +206,33 @@ class SwitchLowering : BranchBuilder {
   }
 
   void chain(std::span<Cluster> clusters, u64 low, u64 high, float remaining) {
-    std::ranges::sort(clusters, [](const Cluster& a, const Cluster& b) { return a.weight != b.weight ? a.weight > b.weight : a.low() < b.low(); });
+    std::ranges::sort(clusters, [](const Cluster& a, const Cluster& b) {
+      return a.weight != b.weight ? a.weight > b.weight : a.low() < b.low();
+    });
     for (const Cluster& cluster : clusters) {
-      const bool isCertain = (!hasDefault_ && &cluster == &clusters.back()) || (cluster.low() <= low && high <= cluster.high());
+      const bool isCertain =
+          (!hasDefault_ && &cluster == &clusters.back()) || (cluster.low() <= low && high <= cluster.high());
       const float probability = share(cluster.weight, remaining);
       remaining -= cluster.weight;
       if (cluster.kind == Cluster::Kind::Single) {
         Block* destination = targets_[cluster.ranges[0].target];
         if (isCertain) return jump(destination);
         const u64 span = cluster.high() - cluster.low();
-        leaveIf(span == 0 ? IntPredicate::Eq : IntPredicate::Ult, span == 0 ? value_ : distanceFrom(cluster.low()), constant(span == 0 ? cluster.low() : span + 1), destination, probability);
+        leaveIf(span == 0 ? IntPredicate::Eq : IntPredicate::Ult, span == 0 ? value_ : distanceFrom(cluster.low()),
+                constant(span == 0 ? cluster.low() : span + 1), destination, probability);
         continue;
       }
       // Starting from zero saves a subtraction, unless an earlier value belongs to another cluster.
-      const bool isLowest = std::ranges::none_of(clusters, [&](const Cluster& other) { return other.low() < cluster.low(); });
-      const bool fromZero = isLowest && (cluster.kind == Cluster::Kind::Bits ? cluster.high() < subtarget().word.bits() : cluster.low() <= 1);
+      const bool isLowest =
+          std::ranges::none_of(clusters, [&](const Cluster& other) { return other.low() < cluster.low(); });
+      const bool fromZero = isLowest && (cluster.kind == Cluster::Kind::Bits ? cluster.high() < subtarget().word.bits()
+                                                                             : cluster.low() <= 1);
       const u64 first = fromZero ? 0 : cluster.low();
       const ValueId distance = distanceFrom(first);
       Block* next = isCertain ? nullptr : function().newBlock();
       if (next) leaveIf(IntPredicate::Ugt, distance, constant(cluster.high() - first), next, 1 - probability);
-      cluster.kind == Cluster::Kind::Table ? jumpThroughTable(cluster, distance, first) : testBits(cluster, distance, first);
+      cluster.kind == Cluster::Kind::Table ? jumpThroughTable(cluster, distance, first)
+                                           : testBits(cluster, distance, first);
       if (!next) return;
       open(next);
     }
@@ -245,7 +263,8 @@ class SwitchLowering : BranchBuilder {
 
   void testBits(const Cluster& cluster, ValueId distance, u64 first) {
     const Type word = subtarget().word;
-    const ValueId bit = build(Op::Shl, word, {Operand::of(number(word, 1)), Operand::of(build(Op::ZExt, word, {Operand::of(distance)}))});
+    const ValueId bit = build(
+        Op::Shl, word, {Operand::of(number(word, 1)), Operand::of(build(Op::ZExt, word, {Operand::of(distance)}))});
     for (const Range& leader : cluster.ranges) {
       if (&*std::ranges::find(cluster.ranges, leader.target, &Range::target) != &leader) continue;
       u64 mask = 0;
@@ -280,14 +299,16 @@ class IndirectJumpLowering : BranchBuilder {
     const std::span<Block*> targets = takeTargets(block);
     open(&block);
     for (size_t i = 0; i < targets.size(); ++i) {
-      if (labels[i]) leaveIf(IntPredicate::Eq, destination, function().address(labels[i], typeOf(destination)), targets[i], 0.5F);
+      if (labels[i])
+        leaveIf(IntPredicate::Eq, destination, function().address(labels[i], typeOf(destination)), targets[i], 0.5F);
     }
   }
 
   void giveLabelsToEdges(const Block& block) const {
     for (Edge* edge : block.successors) {
       Block* destination = edge->to;
-      if (destination->predecessors.size() > 1 || destination->hasPhis()) function().splitEdge(edge)->address = std::exchange(destination->address, {});
+      if (destination->predecessors.size() > 1 || destination->hasPhis())
+        function().splitEdge(edge)->address = std::exchange(destination->address, {});
     }
   }
 };

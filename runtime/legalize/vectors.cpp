@@ -7,7 +7,8 @@ namespace cg {
 
 ValueId Legalizer::lane(ValueId vector, u32 index) const {
   if (!typeOf(vector).isVector()) return vector;
-  if (opOf(vector) != Op::Vector) fail("'{}' is not supported on {}", target().nameOf(opOf(vector)), typeOf(vector).name());
+  if (opOf(vector) != Op::Vector)
+    fail("'{}' is not supported on {}", target().nameOf(opOf(vector)), typeOf(vector).name());
   return function().resolve(definition(vector).input(index));
 }
 
@@ -81,7 +82,8 @@ bool Legalizer::scalarize(Instr& instr) {
   const Type type = instr.defCount > 0 ? typeOf(instr.result()) : Type();
   const auto isLane = [&](ValueId index, u32 which) {
     const Type indexType = typeOf(index);
-    return zeroExtend(which, indexType.bits()) == which ? compare(IntPredicate::Eq, index, number(indexType, which)) : number(kBool, 0);
+    return zeroExtend(which, indexType.bits()) == which ? compare(IntPredicate::Eq, index, number(indexType, which))
+                                                        : number(kBool, 0);
   };
   Values lanes = newValues();
   switch (instr.op) {
@@ -103,7 +105,8 @@ bool Legalizer::scalarize(Instr& instr) {
       return replace(found);
     }
     case Op::Insert:
-      for (u32 i = 0; i < type.lanes(); ++i) lanes.push_back(choose(isLane(instr.input(2), i), instr.input(1), lane(instr.input(0), i)));
+      for (u32 i = 0; i < type.lanes(); ++i)
+        lanes.push_back(choose(isLane(instr.input(2), i), instr.input(1), lane(instr.input(0), i)));
       return replace(vectorOf(type, lanes));
     case Op::Shuffle:
       for (u32 i = 0, count = typeOf(instr.input(0)).lanes(); i < type.lanes(); ++i) {
@@ -116,7 +119,8 @@ bool Legalizer::scalarize(Instr& instr) {
       const ValueId vector = instr.uses().back().value();
       const bool hasStart = instr.op == Op::ReduceOrdered;
       ValueId total = hasStart ? instr.input(1) : lane(vector, 0);
-      for (u32 i = hasStart ? 0 : 1; i < typeOf(vector).lanes(); ++i) total = binary(static_cast<Op>(instr.attribute(0)), total, lane(vector, i));
+      for (u32 i = hasStart ? 0 : 1; i < typeOf(vector).lanes(); ++i)
+        total = binary(static_cast<Op>(instr.attribute(0)), total, lane(vector, i));
       return replace(total);
     }
     default: scalarizeLaneWise(instr); return true;

@@ -25,7 +25,8 @@ bool splitCondition(Function& function, Block& block) {
   Instr* first = function.create(Op::Branch, {}, {logic.use(0)});
   first->location = branch.location;
   block.append(first);
-  for (u32 i = 0; i < 2; ++i) function.connect(&block, i == shortcut ? common : second, i == shortcut ? early : 1 - early);
+  for (u32 i = 0; i < 2; ++i)
+    function.connect(&block, i == shortcut ? common : second, i == shortcut ? early : 1 - early);
   decided->probability = early / (1 - early);
   second->successors[1 - shortcut]->probability = 1 - decided->probability;
   return true;

@@ -11,7 +11,8 @@ class Combiner final : public Rewriter {
 
   void built(Instr& instr) override {
     prepare(instr);
-    if (instr.defCount > 0 && instr.op != Op::Phi && !involvesVectors(function(), instr)) apply(target().combine, instr);
+    if (instr.defCount > 0 && instr.op != Op::Phi && !involvesVectors(function(), instr))
+      apply(target().combine, instr);
   }
 };
 

@@ -7,7 +7,8 @@ namespace {
 class ValueNumbering final : public Rewriter {
  public:
   explicit ValueNumbering(Function& function)
-      : Rewriter(Stage::Legalize), tableBits_(std::bit_width(function.values.size() / 2 + 16)),
+      : Rewriter(Stage::Legalize),
+        tableBits_(std::bit_width(function.values.size() / 2 + 16)),
         table_(function.arena.array<Instr*>(size_t{1} << tableBits_)) {
     start(function);
   }
@@ -38,7 +39,8 @@ class ValueNumbering final : public Rewriter {
     const ValueId input = instr.input(0);
     if (opOf(input) != Op::Phi && opOf(input) != Op::Select) return false;
     const bool needless = instr.op == Op::SExtFrom ? signBits(input) > typeOf(input).bits() - instr.attribute(1)
-                                                   : kindOf(instr.input(1)) == Value::Kind::Number && (knownZeros(input) | bits(instr.input(1))) == -1;
+                                                   : kindOf(instr.input(1)) == Value::Kind::Number &&
+                                                         (knownZeros(input) | bits(instr.input(1))) == -1;
     moveTo(instr);
     return needless && replace(input);
   }

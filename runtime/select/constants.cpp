@@ -10,7 +10,10 @@ constexpr u32 kFarthestSharing = 24;
 
 class ConstantPlacer final : public Rewriter {
  public:
-  explicit ConstantPlacer(Function& function) : Rewriter(Stage::Select), states_(function.arena.array<State>(function.values.size())) { start(function); }
+  explicit ConstantPlacer(Function& function)
+      : Rewriter(Stage::Select), states_(function.arena.array<State>(function.values.size())) {
+    start(function);
+  }
 
   void visit(Instr& instr) {
     for (const Operand& def : instr.defs()) giveClass(def.value());
@@ -18,7 +21,8 @@ class ConstantPlacer final : public Rewriter {
       if (!use.isValue()) continue;
       ValueId value = use.value();
       for (; function()[value].replacement; value = function()[value].replacement) {
-        if (const ClassId id = function()[value].registerClass; id != kNoClass) constrain(function()[value].replacement, id);
+        if (const ClassId id = function()[value].registerClass; id != kNoClass)
+          constrain(function()[value].replacement, id);
       }
       if (function()[value].isConstant() && kindOf(value) != Value::Kind::Undefined) {
         value = instr.op == Op::Phi ? pattern(value, instr).result() : place(value, instr);
@@ -66,11 +70,14 @@ class ConstantPlacer final : public Rewriter {
   ValueId place(ValueId constant, Instr& user) {
     State& state = states_[constant.index];
     // The address of the outgoing arguments moves with the stack pointer.
-    const bool moves = kindOf(constant) == Value::Kind::Slot && function().slots[SlotId(function()[constant].base())].kind == Slot::Kind::Outgoing;
+    const bool moves = kindOf(constant) == Value::Kind::Slot &&
+                       function().slots[SlotId(function()[constant].base())].kind == Slot::Kind::Outgoing;
     const bool shares = !moves && subtarget().optimize;
     Block* block = user.block;
-    while (shares && block->loop && block->loop->header->dominator->frequency * 2 < block->frequency) block = block->loop->header->dominator;
-    if (const Instr* latest = state.latest; shares && latest && latest->block->dominates(block) && block->index - latest->block->index <= kFarthestSharing) {
+    while (shares && block->loop && block->loop->header->dominator->frequency * 2 < block->frequency)
+      block = block->loop->header->dominator;
+    if (const Instr* latest = state.latest; shares && latest && latest->block->dominates(block) &&
+                                            block->index - latest->block->index <= kFarthestSharing) {
       return latest->result();
     }
 

@@ -34,7 +34,9 @@ class Selector final : public Rewriter {
       const Traits traits = target().traits(instr->op);
       if ((traits & kMachine) || outlastsSelection(instr->op)) {
         done = instr;
-      } else if (!hasEffects(*instr, traits) && std::ranges::all_of(instr->defs(), [&](const Operand& def) { return function()[def.value()].uses == 0; })) {
+      } else if (!hasEffects(*instr, traits) && std::ranges::all_of(instr->defs(), [&](const Operand& def) {
+                   return function()[def.value()].uses == 0;
+                 })) {
         discard(*instr);
       } else {
         prepare(*instr);
@@ -51,7 +53,8 @@ class Selector final : public Rewriter {
     const std::string_view signature = genericInfo(original.op).signature;
     if (!signature.ends_with('*')) return;
     const std::span<const Operand> list = original.uses().subspan(signature.size() - signature.find(':') - 2);
-    Instr* whole = function().create(selected.op, selected.defCount + original.defCount, selected.useCount + list.size());
+    Instr* whole =
+        function().create(selected.op, selected.defCount + original.defCount, selected.useCount + list.size());
     whole->predicate = selected.predicate;
     std::ranges::copy(original.defs(), std::ranges::copy(selected.defs(), whole->defs().begin()).out);
     std::ranges::copy(list, std::ranges::copy(selected.uses(), whole->uses().begin()).out);

@@ -88,7 +88,9 @@ struct ArenaAllocator {
   template <class U>
   ArenaAllocator(const ArenaAllocator<U>& other) : arena(other.arena) {}  // NOLINT(google-explicit-constructor)
 
-  T* allocate(size_t count) { return static_cast<T*>(arena->allocate(count * sizeof(T))); }  // NOLINT(bugprone-sizeof-expression)
+  T* allocate(size_t count) {
+    return static_cast<T*>(arena->allocate(count * sizeof(T)));
+  }  // NOLINT(bugprone-sizeof-expression)
   void deallocate(T* /*items*/, size_t /*count*/) {}
   bool operator==(const ArenaAllocator&) const = default;
 

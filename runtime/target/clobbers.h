@@ -11,7 +11,8 @@ class Clobbers {
   Clobbers(const Function& function, const Instr& instr) {
     const Target& target = function.subtarget->target;
     if (isGeneric(instr.op)) {
-      if (instr.op == Op::InlineAsm || instr.op == Op::AsmGoto) units_ = function.statements[instr.attribute(0)].clobbers;
+      if (instr.op == Op::InlineAsm || instr.op == Op::AsmGoto)
+        units_ = function.statements[instr.attribute(0)].clobbers;
       return;
     }
     const InstrInfo& info = target.info(instr.op);

@@ -18,7 +18,8 @@ void forEachField(const InstrInfo& info, Instruction& instr, Visit&& visit) {
       visit(parameter, first);
       continue;
     }
-    for (const Parameter& field : parameter.type->forms[first.form].fields) visit(field, instr.use(parameter.index + field.index));
+    for (const Parameter& field : parameter.type->forms[first.form].fields)
+      visit(field, instr.use(parameter.index + field.index));
   }
 }
 
@@ -36,8 +37,9 @@ bool Rewriter::stepsLoop(ValueId value) const {
   if (opOf(value) != Op::Add || opOf(definition(value).input(0)) != Op::Phi) return false;
   constexpr u32 kMostEdges = 8;
   const Instr& phi = definition(definition(value).input(0));
-  return std::ranges::any_of(phi.uses().first(std::min(phi.useCount, kMostEdges)),
-                             [&](const Operand& use) { return use.isValue() && function().resolve(use.value()) == value; });
+  return std::ranges::any_of(phi.uses().first(std::min(phi.useCount, kMostEdges)), [&](const Operand& use) {
+    return use.isValue() && function().resolve(use.value()) == value;
+  });
 }
 
 /// Folding must not do more work or hold more registers than computing the value where it is.
@@ -51,21 +53,26 @@ bool Rewriter::isWorthFolding(ValueId value, bool shared) const {
   const bool isLocal = instr.block == root().block;
   if (hasOneUse(value) && (isLocal || instr.block->loop == root().block->loop)) return true;
   if (!shared) return false;
-  const auto inputs = std::ranges::count_if(instr.uses(), [&](const Operand& use) { return use.isValue() && kindOf(use.value()) != Value::Kind::Number; });
+  const auto inputs = std::ranges::count_if(
+      instr.uses(), [&](const Operand& use) { return use.isValue() && kindOf(use.value()) != Value::Kind::Number; });
   return inputs <= 1 ? !stepsLoop(value) : isLocal;
 }
 
 Reference Rewriter::referenceTo(ValueId constant) const {
   using Base = Reference::Base;
   const Value& value = function()[constant];
-  const Base base = value.kind == Value::Kind::Symbol ? Base::Symbol : value.kind == Value::Kind::Slot ? Base::Slot : Base::Label;
+  const Base base = value.kind == Value::Kind::Symbol ? Base::Symbol
+                    : value.kind == Value::Kind::Slot ? Base::Slot
+                                                      : Base::Label;
   return {.base = base, .index = value.base(), .addend = value.offset()};
 }
 
 ValueId Rewriter::address(const Reference& reference) const {
   using Base = Reference::Base;
   if (reference.base == Base::None) return number(pointer_, reference.addend);
-  const Value::Kind kind = reference.base == Base::Symbol ? Value::Kind::Symbol : reference.base == Base::Slot ? Value::Kind::Slot : Value::Kind::Label;
+  const Value::Kind kind = reference.base == Base::Symbol ? Value::Kind::Symbol
+                           : reference.base == Base::Slot ? Value::Kind::Slot
+                                                          : Value::Kind::Label;
   return function().address(kind, pointer_, reference.index, static_cast<i32>(reference.addend));
 }
 
@@ -121,7 +128,8 @@ void Rewriter::discard(Instr& instr) const {
 }
 
 void Rewriter::announce(Instr& instr) {
-  if (++nesting_ > kDeepestNesting) fail("the rules of {} rewrite `{}` without end", target().name, print(function(), instr));
+  if (++nesting_ > kDeepestNesting)
+    fail("the rules of {} rewrite `{}` without end", target().name, print(function(), instr));
   const Place outer = place_;
   built(instr);
   place_ = outer;
@@ -136,7 +144,10 @@ void Rewriter::finishGeneric(Instr& instr) {
     if (target().traits(source.op) & kEffect) instr.flags |= kVolatile;
   }
   // In selection it goes above the rule's machine instructions if it can, so as not to come between them and the flags.
-  const auto isEarlier = [&](const Operand& use) { return !use.isValue() || use.payload < place_.firstMachineValue || function()[use.value()].isConstant() || isGeneric(opOf(use.value())); };
+  const auto isEarlier = [&](const Operand& use) {
+    return !use.isValue() || use.payload < place_.firstMachineValue || function()[use.value()].isConstant() ||
+           isGeneric(opOf(use.value()));
+  };
   Instr* position = place_.position;
   if (place_.firstMachine && std::ranges::all_of(instr.uses(), isEarlier)) {
     place_.position = place_.firstMachine;
@@ -153,7 +164,8 @@ ValueId Rewriter::build(Op op, Type type, std::span<const Operand> uses) {
     const ValueId input = uses[0].value();
     const Type from = typeOf(input);
     if (from == type) return input;
-    if (op == Op::As && kindOf(input) == Value::Kind::Number) return number(type, static_cast<i64>(zeroExtend(bits(input), from.bits())));
+    if (op == Op::As && kindOf(input) == Value::Kind::Number)
+      return number(type, static_cast<i64>(zeroExtend(bits(input), from.bits())));
     if (isResize(op)) op = type.bits() < from.bits() ? Op::Trunc : op == Op::Trunc ? Op::AnyExt : op;
   }
   Instr& instr = *function().create(op, 1, uses.size());
@@ -175,7 +187,9 @@ TwoValues Rewriter::buildTwo(Op op, Type type, Operands uses) {
 ValueId Rewriter::call(Type result, u32 convention, ValueId callee, std::initializer_list<ValueId> arguments) {
   const u32 resultCount = result ? 1 : 0;
   const std::span<Argument> described = function().arena.array<Argument>(arguments.size() + resultCount);
-  const auto describe = [&](Type type) { return Argument{.type = type, .alignment = std::min(std::bit_ceil(type.bytes()), target().frame.alignment)}; };
+  const auto describe = [&](Type type) {
+    return Argument{.type = type, .alignment = std::min(std::bit_ceil(type.bytes()), target().frame.alignment)};
+  };
   Instr& instr = *function().create(Op::Call, resultCount, 2 + arguments.size());
   instr.use(0) = Operand::of(callee);
   instr.use(1) = Operand::small(static_cast<i32>(function().signatures.size()));
@@ -200,7 +214,8 @@ void Rewriter::constrain(ValueId value, ClassId id) const {
   const std::span<const RegisterClass> classes = target().classes;
   if (current != kNoClass && ((classes[id].subclasses >> current) & 1)) return;
   const u64 common = classes[id].subclasses & (current == kNoClass ? ~u64{0} : classes[current].subclasses);
-  if (common == 0) fail("the rules of {} put a value in both {} and {}", target().name, classes[current].name, classes[id].name);
+  if (common == 0)
+    fail("the rules of {} put a value in both {} and {}", target().name, classes[current].name, classes[id].name);
   current = ((common >> id) & 1) ? id : std::countr_zero(common);
 }
 
@@ -208,7 +223,8 @@ void Rewriter::constrain(ValueId value, ClassId id) const {
 void Rewriter::checkImmediates(const Instr& instr) const {
   forEachField(target().info(instr.op), instr, [&](const Parameter& parameter, const Operand& use) {
     if (use.isImmediate() && !parameter.type->fits(immediate(use))) {
-      fail("the rules of {} give {} to {}, where it does not fit", target().name, immediate(use), target().nameOf(instr.op));
+      fail("the rules of {} give {} to {}, where it does not fit", target().name, immediate(use),
+           target().nameOf(instr.op));
     }
   });
 }
@@ -276,7 +292,8 @@ bool Rewriter::remove(u32 count) {
 void Rewriter::refuse(std::string_view reason) const { fail("{}", reason); }
 
 void Rewriter::unmatched(std::string_view matcher, ValueId value) const {
-  fail("'{}' of {} has no rule for a value of type {}, in `{}`", matcher, target().name, typeOf(value).name(), print(function(), root()));
+  fail("'{}' of {} has no rule for a value of type {}, in `{}`", matcher, target().name, typeOf(value).name(),
+       print(function(), root()));
 }
 
 }  // namespace cg

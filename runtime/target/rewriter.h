@@ -74,7 +74,8 @@ class Rewriter {
       use.payload = function().resolve(use.value()).index;
       changed = true;
     }
-    if ((target().traits(instr.op) & kCommutative) && function()[instr.input(0)].isNumber()) std::swap(instr.use(0), instr.use(1));
+    if ((target().traits(instr.op) & kCommutative) && function()[instr.input(0)].isNumber())
+      std::swap(instr.use(0), instr.use(1));
     return changed;
   }
 
@@ -109,7 +110,9 @@ class Rewriter {
   bool folds(ValueId value) const { return stage_ != Stage::Select || isWorthFolding(value, false); }
   bool foldsIntoOperand(ValueId value) const { return isWorthFolding(value, true); }
   /// Whether a rule may take the place of the load that defines the value; `absorb` then commits to that.
-  bool canAbsorb(ValueId value) const { return value.index < absorbable_ && hasOneUse(value) && stage_ == Stage::Combine; }
+  bool canAbsorb(ValueId value) const {
+    return value.index < absorbable_ && hasOneUse(value) && stage_ == Stage::Combine;
+  }
   void absorb(ValueId value) { place_.position = place_.access = &definition(value); }
 
   // Matching after allocation
@@ -120,7 +123,9 @@ class Rewriter {
   Reference reference(Operand operand) const {
     return operand.isReference() ? function().references[operand.reference()] : Reference{.addend = immediate(operand)};
   }
-  Operand predicate(const Instr& instr) const { return Operand::small(instr.isPredicated() ? instr.predicate : target().alwaysPredicate); }
+  Operand predicate(const Instr& instr) const {
+    return Operand::small(instr.isPredicated() ? instr.predicate : target().alwaysPredicate);
+  }
   bool isIn(Operand operand, ClassId id) const { return target().registers[operand.reg].isIn(id); }
   i64 encoding(Operand operand) const { return target().registers[operand.reg].encoding; }
 
@@ -136,7 +141,9 @@ class Rewriter {
     return reference.base == Reference::Base::None ? operand(reference.addend) : function().referenceOperand(reference);
   }
   /// The base of a base-plus-offset operand, which can be a stack slot until the frame is laid out.
-  Operand base(ValueId value) const { return kindOf(value) == Value::Kind::Slot ? operand(referenceTo(value)) : Operand::of(value); }
+  Operand base(ValueId value) const {
+    return kindOf(value) == Value::Kind::Slot ? operand(referenceTo(value)) : Operand::of(value);
+  }
 
   /// A generic operation. An extension or truncation resizes, whichever way that is, and may be no operation at all.
   ValueId build(Op op, Type type, std::span<const Operand> uses);

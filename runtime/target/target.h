@@ -124,6 +124,8 @@ struct OperandType {
     Unsigned32,    ///< Held sign-extended, written as an unsigned number.
     Float32,       ///< The encoding of a float, written as a decimal fraction.
     Float64,       ///< Likewise for a double.
+    Term,          ///< With its sign apart, to follow a register: "+ 8", "- 8".
+    Steps,         ///< A number counts in units of `multiple`, and has a sign: "+2".
     RegisterList,  ///< A mask of encodings in `registerClass`, written "r4, r5, lr".
   };
 
@@ -175,6 +177,8 @@ struct Modifier {
   bool threadLocal;
   /// The relocation itself subtracts the place. Such a reference has an anchor, and assembly adds `.` back.
   bool relative;
+  /// There is no relocation, and no symbol in the output. The target's FormatExtension gives the number.
+  bool ofExtension;
 };
 
 /// The ELF relocation for a reference in data. It is relative if the reference has an anchor in the same section.
