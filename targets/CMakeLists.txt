@@ -1,7 +1,7 @@
 include(${PROJECT_SOURCE_DIR}/cmake/CodegenTarget.cmake)
 
 add_library(cg_targets STATIC builtin_targets.cpp)
-foreach(name arm)
+foreach(name arm bpf)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   codegen_add_target(${name} ${name}/${name}.cgd ${sources})
   target_link_libraries(cg_targets PUBLIC cg_target_${name})

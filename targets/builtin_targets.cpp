@@ -6,8 +6,12 @@ namespace arm {
 extern const Target kTarget;
 }
 
+namespace bpf {
+extern const Target kTarget;
+}
+
 std::span<const Target* const> builtinTargets() {
-  static constexpr const Target* kTargets[] = {&arm::kTarget};
+  static constexpr const Target* kTargets[] = {&arm::kTarget, &bpf::kTarget};
   return kTargets;
 }
 

@@ -51,20 +51,27 @@ constexpr Builtin kBuiltins[] = {
     {"is_constant", "i:v", "(rw.kindOf({}) == Value::Kind::Number)"},
     {"constant_of", "i:v", "rw.bits({})"},
     {"steps_loop", "i:v", "rw.stepsLoop({})"},
+    {"is_computed", "i:v", "rw.isComputed({})"},
+    {"is_outside_loop", "i:v", "rw.isOutsideLoop({})"},
     {"temporary", "v:i", "rw.temporary({})"},
 
     // The instruction that a rule matched
     {"alignment", "i:", "rw.alignment()"},
-    {"space", "i:", "i64{{rw.root().access.addressSpace}}"},
+    {"space", "i:", "rw.addressSpace()"},
     {"volatile", "i:", "rw.root().has(kVolatile)"},
     {"nsw", "i:", "rw.root().has(kNoSignedWrap)"},
     {"nuw", "i:", "rw.root().has(kNoUnsignedWrap)"},
     {"exact", "i:", "rw.root().has(kExact)"},
     {"disjoint", "i:", "rw.root().has(kDisjoint)"},
     {"taken", "s:", "Operand::successor(0)"},
+    {"not_taken", "s:", "Operand::successor(1)"},
+    {"is_unused", "i:", "rw.isUnused()"},
+    {"follows_call", "i:", "rw.followsCall()"},
+    {"leave_space", "n:", "rw.leaveAddressSpace()"},
 
     // Addresses and registers
     {"is_local", "i:a", "rw.isLocal({})"},
+    {"is_named", "i:aq", "rw.isNamed({}, {})"},
     {"is_number", "i:a", "({}.base == Reference::Base::None)"},
     {"tls_model", "i:a", "rw.tlsModel({})"},
     {"offset", "i:a", "{}.addend"},

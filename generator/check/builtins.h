@@ -10,8 +10,8 @@ namespace cg::gen {
 
 struct Builtin {
   std::string_view name;
-  /// "result:parameters", a letter each: i integer, t type, v value, a address, r register, s successor, n nothing.
-  /// One with no parameters is written without parentheses.
+  /// "result:parameters", a letter each: i integer, t type, v value, a address, r register, s successor, q string, n
+  /// nothing. One with no parameters is written without parentheses.
   std::string_view signature;
   std::string_view code;                            ///< C++, with {} for each argument.
   i64 (*evaluate)(const i64* arguments) = nullptr;  ///< Set if it is pure.

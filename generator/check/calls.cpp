@@ -10,7 +10,7 @@ namespace {
 Sort::Kind builtinSort(char letter) {
   static const std::map<char, Sort::Kind> kSorts = {{'i', Sort::Int},     {'t', Sort::TypeName}, {'v', Sort::Value},
                                                     {'a', Sort::Address}, {'r', Sort::Register}, {'s', Sort::Successor},
-                                                    {'n', Sort::Nothing}};
+                                                    {'n', Sort::Nothing}, {'q', Sort::Text}};
   return kSorts.at(letter);
 }
 
@@ -52,6 +52,7 @@ std::optional<FormMatch> matchForm(const OperandType& type, const Expr& expr,
 
 /// A number can stand for an address.
 Term Scope::argument(const Expr& expr, Sort::Kind kind) {
+  if (kind == Sort::Text) return {Term::Kind::Text, {kind}, expr.where, Checker::string(expr)};
   if (kind != Sort::Address) return expect(expr, kind);
   const Term term = check(expr);
   return term.sort.kind == Sort::Int ? term : expect(expr, kind);
@@ -130,7 +131,7 @@ Term Scope::callOperation(const Expr& expr, const Operation& operation) {
   if ((operation.results + letters).find_first_of("*R") != std::string::npos)
     mistake(expr.where, "a rule cannot build '{}' here", expr.text);
   expectArguments(expr, letters.size());
-  effects.traits |= operation.name == "goto" ? kJumps | kEffect : operation.traits & (kReads | kWrites | kEffect);
+  effects.traits |= operation.traits & (kReads | kWrites | kEffect | kJumps | kConditional);
 
   Term term = callTerm(Term::Kind::Operation, {}, expr);
   term.operation = &operation;

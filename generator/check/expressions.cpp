@@ -30,6 +30,7 @@ std::string describe(const Sort& sort) {
     case Sort::Register: return "a register";
     case Sort::Address: return "an address";
     case Sort::Successor: return "a branch target";
+    case Sort::Text: return "a string";
     case Sort::Compound: break;
   }
   return fmt::format("a '{}' operand", sort.operand->name);

@@ -124,6 +124,10 @@ u32 widthOf(const Word& word) {
 std::optional<Expr> asPattern(Checker& checker, const Expr& meaning, const std::vector<Parameter>& parameters,
                               bool foldCompounds, std::map<std::string, int>& uses) {
   Expr pattern = meaning;
+  if (meaning.kind == Expr::Kind::Annotated) {
+    ++uses[meaning.text];
+    return pattern;
+  }
   const auto parameter = std::ranges::find(parameters, meaning.text, &Parameter::name);
   if (meaning.kind == Expr::Kind::Name && parameter != parameters.end()) {
     const OperandType& type = *parameter->type;
@@ -239,13 +243,17 @@ void checkNotation(Checker& checker, const Clauses& clauses, OperandType& type) 
 }  // namespace
 
 void checkEnumeration(Checker& checker, const Declaration& setting) {
-  const Clauses clauses(setting, {"is", "silent"});
+  const Clauses clauses(setting, {"is", "silent", "spelt"});
   const Expr& name = clauses.head().only();
   OperandType type{.name = name.text, .kind = OperandType::Kind::Enumeration};
+  const std::vector<Expr> spelt = clauses.list("spelt");
   for (const Expr& member : clauses.require("is").items) {
     checker.declare(member, NamedNumber{static_cast<i64>(type.spellings.size())});
     const bool isSilent = clauses.find("silent") && clauses.find("silent")->only().isName(member.text);
-    type.spellings.push_back(isSilent ? "" : lowerCase(member.text));
+    const bool isSpelt = type.spellings.size() < spelt.size();
+    type.spellings.push_back(isSpelt    ? Checker::string(spelt[type.spellings.size()])
+                             : isSilent ? ""
+                                        : lowerCase(member.text));
   }
   type.maximum = static_cast<i64>(type.spellings.size()) - 1;
   type.bits = std::bit_width(static_cast<u64>(type.maximum));
@@ -253,7 +261,8 @@ void checkEnumeration(Checker& checker, const Declaration& setting) {
 }
 
 void checkImmediate(Checker& checker, const Declaration& setting) {
-  const Clauses clauses(setting, {"in", "multiple", "bits", "means", "notation", "lists", "relative", "symbolic"},
+  const Clauses clauses(setting,
+                        {"in", "multiple", "bits", "means", "notation", "lists", "relative", "symbolic", "with"},
                         {"relocation"});
   const Expr& name = clauses.head().only();
   OperandType type{.name = name.text, .minimum = INT64_MIN, .maximum = INT64_MAX};
@@ -291,7 +300,9 @@ void checkImmediate(Checker& checker, const Declaration& setting) {
     type.relocations.emplace_back(with ? checker.get<NamedModifier>(with->only(), "a modifier").index : 0,
                                   checker.number(relocation.head().only()));
   }
-  type.symbolic = clauses.flag("symbolic") || type.bias || !type.relocations.empty();
+  if (const Clause* with = clauses.find("with"))
+    type.modifier = checker.get<NamedModifier>(with->only(), "a modifier").index;
+  type.symbolic = clauses.flag("symbolic") || type.modifier != 0 || type.bias || !type.relocations.empty();
   checker.declare(name, &std::as_const(checker.model.operandTypes.emplace_back(type)));
 }
 
@@ -323,6 +334,13 @@ void checkInstruction(Checker& checker, const Declaration& declaration) {
   if (!declaration.body) mistake(declaration.where, "this needs a 'does' clause");
   instruction.meaning = scope.check(*declaration.body);
   instruction.traits = kMachine | scope.effects.traits;
+  const Term& effect = instruction.meaning->children.back();
+  const Operation* operation = effect.kind == Term::Kind::Assignment ? effect.children[1].operation : nullptr;
+  const auto isParameter = [](const Term& term) { return term.kind == Term::Kind::Variable; };
+  if (operation && (operation->traits & kCommutative) &&
+      std::ranges::all_of(effect.children[1].children, isParameter)) {
+    instruction.traits |= kCommutative;
+  }
   if (clauses.flag("predicable")) {
     if (!checker.model.predicate) mistake(declaration.where, "the description has no 'predicate'");
     instruction.traits |= kPredicable;

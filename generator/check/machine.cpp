@@ -62,8 +62,8 @@ void checkTriple(Checker& checker, const Declaration& setting) {
 }
 
 void checkTarget(Checker& checker, const Declaration& setting) {
-  const Clauses clauses(setting,
-                        {"pointers", "layout", "requires", "ignores", "big_endian", "jump_tables", "extension"});
+  const Clauses clauses(setting, {"pointers", "layout", "requires", "ignores", "big_endian", "jump_tables", "verified",
+                                  "no_library", "extension"});
   Model& model = checker.model;
   if (clauses.head().only().kind != Expr::Kind::Name) mistake(setting.where, "a target needs a name");
   model.name = clauses.head().only().text;
@@ -73,6 +73,8 @@ void checkTarget(Checker& checker, const Declaration& setting) {
   model.bigEndian = checker.features(clauses.list("big_endian"));
   for (const Expr& item : clauses.list("ignores")) model.ignoredFeatures.push_back(Checker::string(item));
   model.jumpTables = clauses.flag("jump_tables");
+  model.isVerified = clauses.flag("verified");
+  model.hasLibrary = !clauses.flag("no_library");
   model.hasExtension = clauses.flag("extension");
 }
 
@@ -114,7 +116,7 @@ void checkAlias(Checker& checker, const Declaration& setting) {
 }
 
 void checkClass(Checker& checker, const Declaration& setting) {
-  const Clauses clauses(setting, {"holds", "in"});
+  const Clauses clauses(setting, {"holds", "in", "views"});
   Model& model = checker.model;
   const Expr& name = clauses.head().only();
   if (model.classes.size() == kMostClasses) mistake(name.where, "a target can have at most {} classes", kMostClasses);
@@ -134,6 +136,8 @@ void checkClass(Checker& checker, const Declaration& setting) {
     if (result.types.back().totalBits() > first.bits)
       mistake(item.where, "{} does not fit in '{}'", item.text, first.name);
   }
+  result.allocatedAs =
+      clauses.find("views") ? checker.registerClass(clauses.find("views")->only())->index : result.index;
   const RegisterClass& stored = model.classes.emplace_back(result);
   const OperandType& operand = model.operandTypes.emplace_back(OperandType{.name = name.text,
                                                                            .kind = OperandType::Kind::Register,
@@ -202,11 +206,12 @@ void checkOperation(Checker& checker, const Declaration& setting) {
 std::vector<Placement> checkPlacements(Checker& checker, const std::vector<const Declaration*>& lines) {
   std::vector<Placement> placements;
   for (const Declaration* line : lines) {
-    const Clauses clauses(*line, {"in", "as", "aligned", "backfill", "split", "runs"});
+    const Clauses clauses(*line, {"in", "as", "aligned", "backfill", "split", "runs", "zero_extended"});
     for (const Expr& item : clauses.head().items) {
       placements.push_back({checker.type(item), clauses.find("as") ? checker.type(clauses.find("as")->only()) : Type(),
                             checker.registers(clauses.list("in")), clauses.flag("aligned"), clauses.flag("backfill"),
-                            clauses.flag("split"), optionalNumber(checker, clauses, "runs", 0)});
+                            clauses.flag("split"), optionalNumber(checker, clauses, "runs", 0),
+                            clauses.flag("zero_extended")});
     }
   }
   return placements;
@@ -232,11 +237,11 @@ void checkConvention(Checker& checker, const Declaration& setting) {
 }
 
 void checkFrame(Checker& checker, const Declaration& setting) {
-  const Clauses clauses(setting, {"stack_pointer", "frame_pointer", "return_address", "alignment"}, {"saves"});
+  const Clauses clauses(setting, {"stack_pointer", "frame_pointer", "return_address", "alignment", "limit"}, {"saves"});
   Frame& frame = checker.model.frame;
   frame = {optionalRegister(checker, clauses, "stack_pointer"), optionalRegister(checker, clauses, "frame_pointer"),
            optionalRegister(checker, clauses, "return_address"),
-           powerOfTwo(checker, clauses.require("alignment").only())};
+           powerOfTwo(checker, clauses.require("alignment").only()), optionalNumber(checker, clauses, "limit", 0)};
   for (const Declaration* line : clauses.lines("saves")) {
     const Clauses saves(*line, {"consecutive"});
     frame.saved.emplace_back(checker.registerClass(saves.head().only()), saves.flag("consecutive"));
@@ -251,6 +256,10 @@ void checkConstraint(Checker& checker, const Declaration& setting) {
           {Checker::string(code), checker.get<const OperandType*>(item, "a class or an immediate")});
     }
   }
+}
+
+void checkWeak(Checker& checker, const Declaration& setting) {
+  for (const Expr& name : setting.items) checker.model.weakSymbols.insert(Checker::string(name));
 }
 
 void checkObject(Checker& checker, const Declaration& setting) {
@@ -304,6 +313,7 @@ constexpr SettingKind kSettings[] = {
     {"convention", checkConvention, SettingKind::AtLeastOne},
     {"frame", checkFrame, SettingKind::ExactlyOne},
     {"constraint", checkConstraint},
+    {"weak", checkWeak},
     {"object", checkObject, SettingKind::ExactlyOne},
 };
 

@@ -44,6 +44,7 @@ struct RegisterClass {
   Registers registers;
   std::vector<Type> types;
   u32 encodingBits = 0;
+  u32 allocatedAs = 0;  ///< Itself, or the class whose registers it only gives other names to.
 };
 
 struct Reservation {
@@ -125,6 +126,7 @@ struct OperandType {
   std::optional<Term> decoded;  ///< The value that `code` stands for.
   std::optional<i64> bias;      ///< Set if it is relative.
   bool symbolic = false;
+  i64 modifier = 0;                              ///< What a symbol gets when a form matches it.
   std::vector<std::pair<i64, i64>> relocations;  ///< Modifier and type.
 
   Type type;
@@ -188,6 +190,7 @@ struct Placement {
   Registers registers;
   bool aligned = false, backfill = false, split = false;
   i64 longestRun = 0;
+  bool zeroExtended = false;
 };
 
 struct Convention {
@@ -206,7 +209,7 @@ struct Convention {
 
 struct Frame {
   u32 stackPointer = 0, framePointer = 0, returnAddress = 0;
-  i64 alignment = 0;
+  i64 alignment = 0, limit = 0;
   std::vector<std::pair<const RegisterClass*, bool>> saved;  ///< With whether pushes must be consecutive.
 };
 
@@ -226,7 +229,7 @@ inline constexpr const char* kRuleSets[] = {"combine", "legalize", "select", "ex
 struct Model {
   std::string name, dataLayout;
   i64 pointerBits = 0;
-  bool hasExtension = false, jumpTables = false;
+  bool hasExtension = false, jumpTables = false, isVerified = false, hasLibrary = true;
   u64 requiredFeatures = 0, bigEndian = 0;
   std::vector<std::string> ignoredFeatures;
   std::vector<Feature> features;
@@ -249,7 +252,7 @@ struct Model {
   std::deque<Helper> helpers;
   std::deque<Matcher> matchers;
   std::map<std::string, std::vector<Rule>> rules;
-  std::set<std::string> librarySymbols;
+  std::set<std::string> librarySymbols, weakSymbols;
 
   std::deque<Convention> conventions;
   Frame frame;

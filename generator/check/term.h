@@ -29,6 +29,7 @@ struct Sort {
     Register,
     Address,  ///< A symbol, label, slot or literal, with an offset.
     Successor,
+    Text,
     Compound,
   };
 
@@ -46,6 +47,7 @@ struct Term {
     Feature,   ///< `number` is its index.
     State,
     Symbol,  ///< A library symbol; `number` is unused.
+    Text,
     Unary,
     Binary,
     Conditional,

@@ -146,7 +146,8 @@ class Flattener {
       test(operand + ".reg", registerName(model_, pattern.number));
     } else if (pattern.registerClass) {
       size_ += 1;
-      test(fmt::format("rw.isIn({}, {} /* {} */)", operand, pattern.registerClass->index, pattern.registerClass->name));
+      test(fmt::format("rw.isIn({}, {} /* {} */)", operand, pattern.registerClass->allocatedAs,
+                       pattern.registerClass->name));
     }
     const Sort::Kind sort = pattern.sort.kind;
     bind(pattern.variable, pattern.sort,

@@ -23,7 +23,7 @@ Json termJson(const Term& term) {
       {Kind::Conditional, "?"}, {Kind::Slice, "slice"}, {Kind::Tuple, "tuple"},  {Kind::Constant, "constant"},
       {Kind::Form, "form"},     {Kind::Let, "let"},     {Kind::Assignment, "="}, {Kind::Sequence, "do"}};
   if (term.kind == Kind::Number) return term.number;
-  if (term.kind <= Kind::Symbol) return term.text;
+  if (term.kind <= Kind::Text) return term.text;
   Json list = {kHeads.contains(term.kind) ? kHeads.at(term.kind) : term.text};
   if (term.kind == Kind::Form) list.push_back(term.number);
   for (const Term& child : term.children) list.push_back(termJson(child));

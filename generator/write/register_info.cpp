@@ -61,6 +61,8 @@ class DescriptorWriter {
             return fmt::format("{{{}, {:#x}}}", gen::quoted(processor.name), processor.features);
           }));
     field("jumpTables", model_.jumpTables ? "true" : "false");
+    field("isVerified", model_.isVerified ? "true" : "false");
+    field("hasLibrary", model_.hasLibrary ? "true" : "false");
     field("requiredFeatures", fmt::format("{:#x}", model_.requiredFeatures));
     field("bigEndian", fmt::format("{:#x}", model_.bigEndian));
   }
@@ -93,9 +95,9 @@ class DescriptorWriter {
               return std::ranges::all_of(inner.registers, [&](u32 reg) { return contains(outer, reg); });
             });
             const std::string members = registerList(outer.registers);
-            return fmt::format("{{{}, {}, {}, {}, {}, {:#x}}}", gen::quoted(outer.name), members,
+            return fmt::format("{{{}, {}, {}, {}, {}, {:#x}, {}}}", gen::quoted(outer.name), members,
                                table("Type", outer.types, [](Type type) { return spell(type); }), first.bank,
-                               (first.bits + 7) / 8, subclasses);
+                               (first.bits + 7) / 8, subclasses, outer.allocatedAs);
           }));
     field("reserved", table("ReservedRegisters", model_.reservations, [&](const Reservation& reservation) {
             return fmt::format("{{{}, {}}}", terms_.featureTest(reservation.guard),
@@ -119,12 +121,13 @@ class DescriptorWriter {
             return fmt::format("{{{}, {}}}", gen::quoted(op.intrinsic), op.identifier);
           }));
     field("librarySymbols", table("std::string_view", model_.librarySymbols, gen::quoted));
+    field("weakSymbols", table("std::string_view", model_.weakSymbols, gen::quoted));
   }
 
   std::string placements(const std::vector<Placement>& list) {
     return table("Placement", list, [&](const Placement& p) {
-      return fmt::format("{{{}, {}, {}, {}, {}, {}, {}}}", spell(p.type), spell(p.passedAs), registerList(p.registers),
-                         p.aligned, p.backfill, p.split, p.longestRun);
+      return fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}}}", spell(p.type), spell(p.passedAs),
+                         registerList(p.registers), p.aligned, p.backfill, p.split, p.longestRun, p.zeroExtended);
     });
   }
 
@@ -147,9 +150,9 @@ class DescriptorWriter {
     const std::string saved = table("FrameInfo::SavedClass", frame.saved, [](const auto& entry) {
       return fmt::format("{{{}, {}}}", entry.first->index, entry.second);
     });
-    field("frame", fmt::format("{{{}, {}, {}, {}, {}}}", registerName(model_, frame.stackPointer),
+    field("frame", fmt::format("{{{}, {}, {}, {}, {}, {}}}", registerName(model_, frame.stackPointer),
                                registerName(model_, frame.framePointer), registerName(model_, frame.returnAddress),
-                               frame.alignment, saved));
+                               frame.alignment, frame.limit, saved));
     field("constraints", table("AsmConstraint", model_.constraints, [](const Constraint& constraint) {
             const OperandType& type = *constraint.type;
             if (type.kind == OperandType::Kind::Register)

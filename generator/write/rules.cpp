@@ -94,6 +94,10 @@ class RuleWriter {
     std::vector<std::string> fields;
     for (size_t i = 0; i < form.fields.size(); ++i) {
       const bool isRegister = form.fields[i].type->kind == OperandType::Kind::Register;
+      if (const i64 modifier = form.fields[i].type->modifier) {
+        fields.push_back(fmt::format("rw.operand(modified({}, {}))", values[i], modifier));
+        continue;
+      }
       fields.push_back(isRegister && form.isBasePlusOffset
                            ? fmt::format("rw.base({})", values[i])
                            : asOperand(isRegister ? Sort::Value : Sort::Int, values[i]));

@@ -27,6 +27,7 @@ std::string cppType(const Sort& sort) {
     case Sort::Register:
     case Sort::Successor: return "Operand";
     case Sort::Address: return "Reference";
+    case Sort::Text: return "const char*";
     case Sort::Compound: break;
   }
   return fieldsType(*sort.operand);
@@ -130,7 +131,8 @@ std::string TermWriter::builtin(const Term& term, Code& code) {
     const std::string text = write(term.children[i], code);
     arguments.push_back(term.builtin->signature[2 + i] == 'a' ? asAddress(term.children[i], text) : text);
   }
-  return fmt::vformat(term.builtin->code, arguments);
+  const std::string call = fmt::vformat(term.builtin->code, arguments);
+  return term.sort.kind == Sort::Nothing && !call.empty() ? result(term, call, code) : call;
 }
 
 void TermWriter::defineHelper(const Helper& helper) {
@@ -261,6 +263,7 @@ std::string TermWriter::write(const Term& term, Code& code) {
     case Kind::Register: return fmt::format("Operand::physical({})", registerName(model_, term.number));
     case Kind::Feature: return fmt::format("has({}, feature_{})", features_, term.text);
     case Kind::Symbol: return librarySymbol(term.text);
+    case Kind::Text: return gen::quoted(term.text);
     case Kind::Unary: return format(term.text == "!" ? "!{}" : "(" + term.text + "i64{{{}}})");
     case Kind::Binary: return binary(term, code);
     case Kind::Conditional: return conditional(term, code);

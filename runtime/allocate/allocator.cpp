@@ -29,6 +29,7 @@ Allocator::Allocator(Function& function)
       nextUses_(function.arena) {}
 
 void Allocator::run() {
+  if (target_.frame.saved.empty()) opened_ = ~UnitSet();
   measureLoops();
   const size_t count = function_.blocks.size();
   for (size_t i = 0; i < count; ++i) {

@@ -73,6 +73,7 @@ class Allocator {
 
   // instructions.cpp
   void allocateBlock(Block& block);
+  void chooseTiedOperand(Instr& instr);
   void findNextUses(const Block& block);
   void allocatePlain(Instr& instr, std::span<const Distance> nextUses);
   void allocateConstrained(Instr& instr, std::span<const Distance> nextUses, const Clobbers& clobbers);

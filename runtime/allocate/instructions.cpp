@@ -3,6 +3,15 @@
 
 namespace cg {
 
+/// Overwrites an operand that dies here, and of two such, the one whose web the result belongs to.
+void Allocator::chooseTiedOperand(Instr& instr) {
+  if (instr.useCount != 2 || !instr.use(0).isValue() || !instr.use(1).isValue()) return;
+  const auto merit = [&](ValueId value) {
+    return std::pair(state(value).nextUse == kNever, liveness_[value].web == liveness_[instr.result()].web);
+  };
+  if (merit(instr.input(1)) > merit(instr.input(0))) std::swap(instr.use(0).payload, instr.use(1).payload);
+}
+
 /// Goes backwards to find, for each operand, where its value is next used, and which registers values will ask for.
 void Allocator::findNextUses(const Block& block) {
   const Liveness::BlockFacts& facts = liveness_[&block];
@@ -27,8 +36,10 @@ void Allocator::findNextUses(const Block& block) {
 
   nextUses_.clear();
   Distance position = facts.length;
-  for (const Instr* instr = block.last; instr && instr->op != Op::Phi; instr = instr->previous) {
+  for (Instr* instr = block.last; instr && instr->op != Op::Phi; instr = instr->previous) {
     --position;
+    if (instr->defCount == 1 && instr->def().tied && (target_.traits(instr->op) & kCommutative))
+      chooseTiedOperand(*instr);
     const size_t first = nextUses_.size();
     nextUses_.resize(first + instr->operands().size());
     Distance* next = nextUses_.data() + first;

@@ -26,7 +26,8 @@ std::vector<std::string> respell(const CLI::App& app, std::span<const char* cons
     const std::string body = word.substr(word[1] == '-' ? 2 : 1);
     const bool hasNumber = body.size() > 1 && std::isdigit(static_cast<u8>(body[1]));  // As in -O2 and -j4.
     const std::string name = body.substr(0, hasNumber ? 1 : body.find('='));
-    const std::string flag = (name.size() == 1 ? "-" : "--") + name;
+    // llc puts the target's name in front of this one.
+    const std::string flag = name.ends_with("-stack-size") ? "--stack-size" : (name.size() == 1 ? "-" : "--") + name;
     const CLI::Option* option = app.get_option_no_throw(flag);
     if (!option) fail("unknown flag '{}'; try --help", word);
     const std::string rest = body.substr(name.size());
@@ -78,6 +79,9 @@ CommandLine parseCommandLine(std::span<const char* const> arguments) {
       ->check(CLI::IsMember({"static", "pic"}));
   app.add_flag("--function-sections", options.functionSections, "Put each function in a section of its own");
   app.add_flag("--data-sections", options.dataSections, "Put each variable in a section of its own");
+  app.add_option("--stack-size", options.stackLimit,
+                 "The largest frame, on a target with a limit; also -TARGET-stack-size")
+      ->check(CLI::PositiveNumber);
   app.add_option("-j", options.threads, "Threads (default: the available cores, for a large module)")
       ->check(CLI::Range(0U, kMostThreads));
   app.add_option("--print-after", options.printAfter, "Print each function after this pass, or after all");

@@ -66,7 +66,12 @@ void CodePrinter::printOperand(const OperandType& type, Operand operand) {
   if (operand.isReference()) {
     printReference(function_->references[operand.reference()]);
   } else if (type.kind == OperandType::Kind::Register) {
-    text_ << target_.registers[operand.reg].name;
+    // The allocator knows only the class that this one may be a view of.
+    const RegisterInfo& given = target_.registers[operand.reg];
+    const bool isView =
+        !given.isIn(type.registerClass) && target_.classes[type.registerClass].allocatedAs != type.registerClass;
+    text_
+        << (isView ? target_.registers[target_.registerWithEncoding(type.registerClass, given.encoding)] : given).name;
   } else if (type.kind == OperandType::Kind::Enumeration) {
     text_ << type.spellings[function_->immediate(operand)];
   } else {

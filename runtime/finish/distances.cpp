@@ -48,7 +48,7 @@ class DistanceFitter final : Expander {
     if (isGeneric(instr.op))
       return {&instr, instr.op == Op::Label ? 0 : static_cast<u32>(instr.attribute(0)), instr.op == Op::Data};
     const InstrInfo& info = target().info(instr.op);
-    Item item{&instr, info.bytes, (info.traits & kJumps) && !instr.isPredicated()};
+    Item item{&instr, info.bytes, (info.traits & (kJumps | kConditional)) == kJumps && !instr.isPredicated()};
     for (u32 i = 0; i < info.useCount; ++i) {
       if (!instr.use(i).isReference()) continue;
       item.type = target().typeOfUse(instr, i);

@@ -3,8 +3,6 @@
 
 #include "finish/expander.h"
 #include "finish/finish.h"
-#include "ir/printer.h"
-#include "support/error.h"
 
 namespace cg {
 namespace {
@@ -31,9 +29,14 @@ class BlockLayout final : Expander {
   void run() {
     skipEmptyBlocks();
     formChains();
-    const Scratch<Block*> order = orderChains();
+    Scratch<Block*> order = orderChains();
     for (size_t i = 0; i < order.size(); ++i) writeBranches(*order[i], i + 1 < order.size() ? order[i + 1] : nullptr);
     writeLabels(order);
+    // Every jump to a block may have become a copy of it.
+    std::erase_if(order, [&](const Block* block) {
+      return place(block).isWorthCopying && !place(block).isFallenInto && block->first->op != Op::Label &&
+             block->index != 0;
+    });
     blocks_.assign(order.begin(), order.end());
     for (u32 i = 0; Block * block : blocks_) {
       block->index = i++;
@@ -51,6 +54,7 @@ class BlockLayout final : Expander {
     LabelId label;
     bool isReached = false;
     bool isWorthCopying = false;
+    bool isFallenInto = false;
   };
 
   Place& place(const Block* block) const { return places_[block->index]; }
@@ -146,6 +150,7 @@ class BlockLayout final : Expander {
 
   /// Builds before the root.
   void goTo(const Block* to, const Block* following) {
+    place(to).isFallenInto |= to == following;
     if (to == following) return;
     if (place(to).isWorthCopying) {
       for (const Instr& instr : *to) insert(function().clone(instr)).location = instr.location;
@@ -155,17 +160,24 @@ class BlockLayout final : Expander {
   }
 
   void writeConditionalBranch(Block& block, const Block* following) {
-    Block* taken = destination(block, 0);
-    Block* otherwise = destination(block, 1);
-    const bool inverts = taken == following || (otherwise != following && block.successors[0]->probability < 0.5F);
-    if (inverts) std::swap(taken, otherwise);
     Instr& branch = *block.last;
-    *branchTarget(branch) = operand(labelOf(taken));
+    Operand& label = *branchTarget(branch);
+    const u32 edge = label.payload;
+    Block* taken = destination(block, edge);
+    Block* otherwise = destination(block, 1 - edge);
     block.append(function().create(Op::Jump, 0, 0));
+    block.last->location = branch.location;
+    const bool wantsInverse =
+        taken == following || (otherwise != following && block.successors[edge]->probability < 0.5F);
     if (taken == otherwise) {
       erase(branch);
-    } else if (inverts && !apply(target().invert, branch)) {
-      fail("{} has no rule to invert `{}`", target().name, print(function(), branch));
+    } else {
+      label = operand(labelOf(wantsInverse ? otherwise : taken));
+      if (wantsInverse && apply(target().invert, branch)) {
+        otherwise = taken;
+      } else {
+        label = operand(labelOf(taken));
+      }
     }
     moveTo(*block.last);
     goTo(otherwise, following);

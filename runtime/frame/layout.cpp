@@ -20,6 +20,7 @@ class Layouter {
     collectSlots();
     if (frame_.stackPointer) planSaves();
     placeSlots();
+    checkLimit();
     if (!frame_.stackPointer) return layout_;
     if (layout_.size > layout_.savedBytes)
       function_.prologue.push_back(
@@ -28,6 +29,24 @@ class Layouter {
   }
 
  private:
+  void checkLimit() const {
+    const u32 given = function_.subtarget->machine.options->stackLimit;
+    const i64 limit = given != 0 ? given : frame_.limit;
+    i64 depth = 0;
+    for (const SlotId id : owned_) depth = std::max(depth, -function_.slots[id].offset);
+    if (frame_.limit == 0 || depth <= limit) return;
+    std::string contents;
+    u64 spilled = 0;
+    for (const SlotId id : owned_) {
+      const Slot& slot = function_.slots[id];
+      if (slot.kind == Slot::Kind::Spill) spilled += slot.size;
+      if (slot.kind == Slot::Kind::Local) contents += fmt::format("\n  {:>6} bytes: a local object", slot.size);
+    }
+    if (spilled > 0) contents += fmt::format("\n  {:>6} bytes: spilled registers", spilled);
+    fail("the stack frame of {} bytes is over the limit of {} (see -{}-stack-size). It holds:{}", depth, limit,
+         target_.name, contents);
+  }
+
   void collectSlots() {
     for (u32 i = 0; i < usage_.slots.size(); ++i) {
       if (const SlotId home = function_.slots[SlotId(i)].home; home && usage_.slots[i]) usage_.slots[home.index] = true;

@@ -32,7 +32,8 @@ enum Trait : Traits {
   kPredicable = 1 << 9,
   kReadsState = 1 << 10,  ///< State is what the allocator does not manage, such as flags.
   kWritesState = 1 << 11,
-  kJumps = 1 << 12,  ///< Unless it is predicated, control does not reach the next instruction.
+  kJumps = 1 << 12,  ///< Unless it is predicated or conditional, control does not reach the next instruction.
+  kConditional = 1 << 13,
 };
 
 struct OperationInfo {

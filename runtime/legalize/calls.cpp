@@ -34,7 +34,8 @@ bool contains(const Function& function, Op op) {
 
 void requireStack(const ArgumentPlacer& placer) {
   if (placer.stackBytes() > 0 && placer.convention().stackSlotBytes == 0) {
-    fail("there are too many arguments: the convention passes none on the stack");
+    fail("there are too many arguments: at most {} fit in registers, and none can go on the stack",
+         placer.convention().arguments.front().registers.size());
   }
 }
 

@@ -19,7 +19,6 @@ Legalizer::Legalizer(Function& function)
   hasVectors_ = std::ranges::any_of(function.values, [](const Value& value) { return value.type.isVector(); });
   combined_ = subtarget().optimize;
   convention_ = &subtarget().convention(function.signature);
-  accessTemplate_.op = Op::Load;
 }
 
 void Legalizer::run() {
@@ -58,6 +57,7 @@ void Legalizer::visit(Instr& instr, bool isNew) {
   moveTo(instr);
   if (hasVectors_ && involvesVectors(function(), instr) && scalarize(instr)) return;
   if ((isNew || changed || !combined_) && target().combine(*this, instr)) return;
+  if (instr.op == Op::MemCopy || instr.op == Op::MemMove || instr.op == Op::MemSet) improveAlignment(instr);
   if (!target().legalize(*this, instr)) lower(instr);
 }
 
@@ -65,7 +65,9 @@ void Legalizer::lower(Instr& instr) {
   FrameFacts& frame = function().frame;
   const Operand stackPointer = Operand::small(target().frame.stackPointer);
   switch (instr.op) {
-    case Op::Call: return lowerCall(instr);
+    case Op::Call:
+      if (target().hasLibrary || !lowerMemoryComparison(instr)) lowerCall(instr);
+      return;
     case Op::Return: return lowerReturn(instr);
     case Op::InlineAsm:
     case Op::AsmGoto: return lowerInlineAsm(instr);

@@ -107,7 +107,11 @@ class Legalizer final : public Rewriter {
   MemoryPlace stackPlace(SlotId slot) const;
   MemoryPlace pointerPlace(ValueId address) const { return {address, {static_cast<u8>(floorLog2(pointer().bytes()))}}; }
   MemoryPlace offsetPlace(MemoryPlace place, i64 offset);
-  void useAccess(const MemoryPlace& place);
+  void useAccess(const MemoryPlace& place) { Rewriter::useAccess(place.access, place.flags); }
+  /// Raises the alignment that a block operation states to what its addresses are known to have.
+  void improveAlignment(Instr& block);
+  u64 alignmentOf(ValueId address, u64 size);
+  bool lowerMemoryComparison(Instr& call);
   ValueId load(Type type, const MemoryPlace& place, i64 offset);
   void store(ValueId value, const MemoryPlace& place, i64 offset);
   void copyMemory(const MemoryPlace& to, const MemoryPlace& from, i64 bytes);
@@ -138,7 +142,6 @@ class Legalizer final : public Rewriter {
   bool combined_ = false;  ///< The combine pass has already seen the instructions that were here at the start.
   Scratch<SplitPhi> splitPhis_;
   Scratch<Instr*> dynamicAllocas_;  ///< They wait until the size of the outgoing arguments is known.
-  Instr accessTemplate_;
   const Convention* convention_ = nullptr;
   SlotId incoming_, outgoing_, frameBase_;
   ValueId resultAddress_;  ///< Where results go that do not fit in registers.

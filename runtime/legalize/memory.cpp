@@ -29,10 +29,46 @@ MemoryPlace Legalizer::offsetPlace(MemoryPlace place, i64 offset) {
   return place;
 }
 
-void Legalizer::useAccess(const MemoryPlace& place) {
-  accessTemplate_.access = place.access;
-  accessTemplate_.flags = place.flags;
-  place_.access = &accessTemplate_;
+/// A local object can simply be given the alignment of the widest access.
+u64 Legalizer::alignmentOf(ValueId address, u64 size) {
+  const Value& value = function()[address];
+  if (value.kind != Value::Kind::Slot) return 1;
+  Slot& slot = function().slots[SlotId(value.base())];
+  if (slot.kind == Slot::Kind::Local)
+    slot.alignment = std::max<u64>(slot.alignment, std::bit_floor(std::min<u64>(size, subtarget().word.bytes())));
+  return u64{1} << std::countr_zero(static_cast<u32>(value.offset()) | slot.alignment);
+}
+
+void Legalizer::improveAlignment(Instr& block) {
+  if (kindOf(block.input(2)) != Value::Kind::Number) return;
+  const u64 size = bits(block.input(2));
+  block.access.alignmentLog2 = std::max<u8>(block.access.alignmentLog2, floorLog2(alignmentOf(block.input(0), size)));
+  if (block.op != Op::MemSet)
+    block.use(3) = operand(std::max(immediate(block.use(3)), static_cast<i64>(alignmentOf(block.input(1), size))));
+}
+
+/// Without a library, a short `memcmp` or `bcmp` works from the last byte to the first, keeping the latest difference.
+bool Legalizer::lowerMemoryComparison(Instr& call) {
+  constexpr u64 kLongest = 128;
+  if (kindOf(call.input(0)) != Value::Kind::Symbol || call.useCount != 5 || call.defCount != 1) return false;
+  const Symbol& callee = function().module->symbols[SymbolId(function()[call.input(0)].base())];
+  const ValueId size = call.input(4);
+  if (callee.defined || (callee.name != "memcmp" && callee.name != "bcmp") || kindOf(size) != Value::Kind::Number ||
+      static_cast<u64>(bits(size)) > kLongest)
+    return false;
+  const Type type = typeOf(call.result());
+  if (!type.isInteger() || type.bits() <= 8 || typeOf(call.input(2)) != pointer() || typeOf(call.input(3)) != pointer())
+    return false;
+  ValueId result = number(type, 0);
+  for (i64 at = bits(size); at-- > 0;) {
+    const ValueId left = unary(Op::ZExt, type, load(Type::integer(8), {call.input(2)}, at));
+    const ValueId difference =
+        binary(Op::Sub, left, unary(Op::ZExt, type, load(Type::integer(8), {call.input(3)}, at)));
+    const bool needsOrder = callee.name == "memcmp" && at + 1 < bits(size);
+    result = needsOrder ? choose(compare(IntPredicate::Ne, difference, number(type, 0)), difference, result)
+                        : binary(Op::Or, result, difference);
+  }
+  return replace(result);
 }
 
 ValueId Legalizer::load(Type type, const MemoryPlace& place, i64 offset) {
@@ -109,6 +145,7 @@ void Legalizer::lowerVaArg(Instr& instr) {
 /// So the stack pointer is never realigned, and no frame needs a third base register.
 void Legalizer::realignSlots() {
   const u32 natural = target().frame.alignment;
+  if (target().isVerified) return;  // It would refuse the rounding, and judges alignment by the offset in the frame.
   if (std::ranges::all_of(function().slots, [&](const Slot& slot) { return slot.alignment <= natural; })) return;
   const std::span<ValueId> rounded = function().arena.array<ValueId>(function().slots.size());
   for (u32 i = 0, count = function().values.size(); i < count; ++i) {

@@ -45,6 +45,8 @@ void Legalizer::appendParts(ValueId value, const Partition& partition, Values& p
     const bool highFirst = function().module->bigEndian;
     for (const Op half : {highFirst ? Op::High : Op::Low, highFirst ? Op::Low : Op::High})
       appendParts(unary(half, next, value), partition, parts);
+  } else if (const Placement* placement = partition.find(type); placement && placement->zeroExtended) {
+    appendParts(unary(Op::ZExt, next, value), partition, parts);
   } else if (type.isInteger() && next.isInteger() && partition.extension != Extension::None) {
     appendParts(unary(partition.extension == Extension::Sign ? Op::SExt : Op::ZExt, next, value), partition, parts);
   } else {
@@ -67,7 +69,8 @@ ValueId Legalizer::assemble(Type type, const Partition& partition, std::span<con
     if (function().module->bigEndian) std::swap(first, second);
     return build(Op::Pair, type, {Operand::of(first), Operand::of(second)});
   }
-  if (type.isInteger() && subtarget().isLegal(next) && partition.extension != Extension::None) {
+  if (type.isInteger() && subtarget().isLegal(next) && partition.extension != Extension::None &&
+      !partition.find(type)) {
     const Op assumption = partition.extension == Extension::Sign ? Op::AssumeSExt : Op::AssumeZExt;
     first = build(assumption, next, {Operand::of(first), operand(type.bits())});
   }

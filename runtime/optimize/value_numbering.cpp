@@ -18,10 +18,10 @@ class ValueNumbering final : public Rewriter {
     if (instr.defCount == 0 || instr.op == Op::Phi || (target().traits(instr.op) & ~kCommutative) != kPure) return;
     // Comparisons are made again where they are used, so there is nothing to share.
     if (typeOf(instr.result()) == kBool || isNeedlessExtension(instr)) return;
-    Block* place = coldestPlace(instr);
+    Block* place = target().isVerified ? instr.block : coldestPlace(instr);
     // One entry per bucket: a miss only costs an instruction, and the latest is the likeliest to dominate.
     Instr*& earlier = table_[hashToBits(hash(instr), tableBits_)];
-    if (earlier && computesSame(*earlier, instr) && earlier->block->dominates(instr.block)) {
+    if (earlier && computesSame(*earlier, instr) && canStandIn(*earlier, instr)) {
       earlier->flags &= instr.flags;
       for (u32 i = 0; i < instr.defCount; ++i) function().replace(instr.def(i).value(), earlier->def(i).value());
       return discard(instr);
@@ -43,6 +43,16 @@ class ValueNumbering final : public Rewriter {
                                                          (knownZeros(input) | bits(instr.input(1))) == -1;
     moveTo(instr);
     return needless && replace(input);
+  }
+
+  /// A verifier may have learnt a bound on the operands since an earlier block, which the old result would not have.
+  /// An extension is the exception, as it is the result that comparisons test.
+  bool canStandIn(const Instr& earlier, const Instr& instr) const {
+    const bool isConversion = instr.op == Op::And || instr.op == Op::ZExt || instr.op == Op::SExtFrom ||
+                              instr.op == Op::Trunc || instr.op == Op::AnyExt || instr.op == Op::AddressSpaceCast ||
+                              !isGeneric(instr.op);
+    return earlier.block == instr.block ||
+           (earlier.block->dominates(instr.block) && (isConversion || !target().isVerified));
   }
 
   Block* coldestPlace(const Instr& instr) const {

@@ -11,7 +11,7 @@ constexpr u32 kFarthestSharing = 24;
 class ConstantPlacer final : public Rewriter {
  public:
   explicit ConstantPlacer(Function& function)
-      : Rewriter(Stage::Select), states_(function.arena.array<State>(function.values.size())) {
+      : Rewriter(Stage::Select), states_(function.values.size(), State(), function.arena) {
     start(function);
   }
 
@@ -24,6 +24,7 @@ class ConstantPlacer final : public Rewriter {
         if (const ClassId id = function()[value].registerClass; id != kNoClass)
           constrain(function()[value].replacement, id);
       }
+      if (kindOf(value) == Value::Kind::Undefined && target().isVerified) value = number(typeOf(value), 0);
       if (function()[value].isConstant() && kindOf(value) != Value::Kind::Undefined) {
         value = instr.op == Op::Phi ? pattern(value, instr).result() : place(value, instr);
       }
@@ -45,6 +46,7 @@ class ConstantPlacer final : public Rewriter {
   }
 
   Instr& pattern(ValueId constant, Instr& user) {
+    if (states_.size() <= constant.index) states_.resize(constant.index + 1);
     State& state = states_[constant.index];
     if (state.pattern) return *state.pattern;
     giveClass(constant);
@@ -68,6 +70,7 @@ class ConstantPlacer final : public Rewriter {
   }
 
   ValueId place(ValueId constant, Instr& user) {
+    const Instr& original = pattern(constant, user);
     State& state = states_[constant.index];
     // The address of the outgoing arguments moves with the stack pointer.
     const bool moves = kindOf(constant) == Value::Kind::Slot &&
@@ -81,7 +84,6 @@ class ConstantPlacer final : public Rewriter {
       return latest->result();
     }
 
-    const Instr& original = pattern(constant, user);
     state.latest = function().clone(original);
     const ValueId value = function().newValue(typeOf(original.result()));
     function()[value].registerClass = function()[original.result()].registerClass;
@@ -90,7 +92,7 @@ class ConstantPlacer final : public Rewriter {
     return value;
   }
 
-  std::span<State> states_;
+  Scratch<State> states_;
 };
 
 }  // namespace

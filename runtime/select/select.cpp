@@ -32,6 +32,10 @@ class Selector final : public Rewriter {
     Instr* done = nullptr;
     while (Instr* instr = done ? done->previous : block.last) {
       const Traits traits = target().traits(instr->op);
+      // Assembly that comes before `unreachable` has ended the function in its own way.
+      const bool endsWithRule =
+          instr->op == Op::Unreachable && !(instr->previous && instr->previous->op == Op::InlineAsm);
+      if (endsWithRule && apply(target().select, *instr)) continue;
       if ((traits & kMachine) || outlastsSelection(instr->op)) {
         done = instr;
       } else if (!hasEffects(*instr, traits) && std::ranges::all_of(instr->defs(), [&](const Operand& def) {

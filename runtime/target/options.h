@@ -19,6 +19,8 @@ struct Options {
   bool functionSections = false;
   bool dataSections = false;
 
+  u32 stackLimit = 0;  ///< Replaces the limit on frames of a target that has one.
+
   u32 threads = 0;  ///< Zero for one per available core.
   bool verify = false;
   bool timePasses = false;

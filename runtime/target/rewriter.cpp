@@ -1,5 +1,9 @@
 #include "target/rewriter.h"
 
+#include <fnmatch.h>
+
+#include <cstring>
+
 #include "ir/printer.h"
 #include "support/error.h"
 
@@ -53,9 +57,48 @@ bool Rewriter::isWorthFolding(ValueId value, bool shared) const {
   const bool isLocal = instr.block == root().block;
   if (hasOneUse(value) && (isLocal || instr.block->loop == root().block->loop)) return true;
   if (!shared) return false;
-  const auto inputs = std::ranges::count_if(
-      instr.uses(), [&](const Operand& use) { return use.isValue() && kindOf(use.value()) != Value::Kind::Number; });
+  const auto inputs = std::ranges::count_if(instr.uses(), [&](const Operand& use) {
+    if (!use.isValue() || kindOf(use.value()) == Value::Kind::Number) return false;
+    // An operation of the target on a constant stands for an immediate.
+    const bool isImmediate = !function()[use.value()].isConstant() && !isGeneric(opOf(use.value())) &&
+                             definition(use.value()).useCount == 1 &&
+                             function()[definition(use.value()).input(0)].isConstant();
+    return !isImmediate;
+  });
   return inputs <= 1 ? !stepsLoop(value) : isLocal;
+}
+
+bool Rewriter::isComputed(ValueId value) const {
+  std::array<ValueId, 32> seen = {value};
+  size_t count = 1;
+  for (size_t i = 0; i < count; ++i) {
+    const Value& source = function()[seen[i]];
+    if (source.isConstant()) continue;
+    if (source.op != Op::Phi && source.op != Op::Select && source.op != Op::AssumeZExt && source.op != Op::AssumeSExt) {
+      const bool isForeign = source.op == Op::Entry || source.op == Op::InlineAsm || source.op == Op::AsmGoto ||
+                             (target().traits(source.op) & kCall);
+      if (isForeign || source.op == Op::Trunc || source.op == Op::As || !isGeneric(source.op)) return false;
+      continue;
+    }
+    for (const Operand& use : source.definition->uses().subspan(source.op == Op::Select ? 1 : 0)) {
+      if (!use.isValue() || std::count(seen.begin(), seen.begin() + count, use.value()) > 0) continue;
+      if (count == seen.size()) return false;
+      seen[count++] = use.value();
+    }
+  }
+  return true;
+}
+
+bool Rewriter::isNamed(const Reference& symbol, const char* pattern) const {
+  const std::string_view name = function().module->symbols[SymbolId(symbol.index)].name;
+  return name.starts_with(std::string_view(pattern, strcspn(pattern, "*?[\\"))) &&
+         fnmatch(pattern, std::string(name).c_str(), 0) == 0;
+}
+
+void Rewriter::useAccess(Access access, u8 flags) {
+  place_.access = function().create(Op::Load, 0, 0);
+  place_.access->access = access;
+  place_.access->flags = flags;
 }
 
 Reference Rewriter::referenceTo(ValueId constant) const {
@@ -128,6 +171,7 @@ void Rewriter::discard(Instr& instr) const {
 }
 
 void Rewriter::announce(Instr& instr) {
+  if (nesting_ == 0) outermost_ = &root();
   if (++nesting_ > kDeepestNesting)
     fail("the rules of {} rewrite `{}` without end", target().name, print(function(), instr));
   const Place outer = place_;
@@ -185,6 +229,15 @@ TwoValues Rewriter::buildTwo(Op op, Type type, Operands uses) {
 }
 
 ValueId Rewriter::call(Type result, u32 convention, ValueId callee, std::initializer_list<ValueId> arguments) {
+  const Symbol* symbol = kindOf(callee) == Value::Kind::Symbol
+                             ? &function().module->symbols[SymbolId(function()[callee].base())]
+                             : nullptr;
+  if (!target().hasLibrary && symbol && symbol->linkage != Linkage::ExternWeak) {
+    const auto isFloat = [&](const Operand& operand) { return operand.isValue() && typeOf(operand.value()).isFloat(); };
+    fail("{}'{}' is not supported: it needs '{}', and {} has no library",
+         std::ranges::any_of(root().operands(), isFloat) ? "floating-point " : "this ", target().nameOf(root().op),
+         symbol->name, target().name);
+  }
   const u32 resultCount = result ? 1 : 0;
   const std::span<Argument> described = function().arena.array<Argument>(arguments.size() + resultCount);
   const auto describe = [&](Type type) {
@@ -210,6 +263,7 @@ ValueId Rewriter::call(Type result, u32 convention, ValueId callee, std::initial
 
 void Rewriter::constrain(ValueId value, ClassId id) const {
   ClassId& current = function()[value].registerClass;
+  id = target().classes[id].allocatedAs;
   if (current == id) return;
   const std::span<const RegisterClass> classes = target().classes;
   if (current != kNoClass && ((classes[id].subclasses >> current) & 1)) return;
@@ -247,7 +301,7 @@ Instr& Rewriter::select(Op op, Operands uses, i64 predicate) {
     if (!parameter.isResult) continue;
     const ClassId id = parameter.type->registerClass;
     const ValueId result = function().newValue(target().classes[id].types.front());
-    function()[result].registerClass = id;
+    function()[result].registerClass = target().classes[id].allocatedAs;
     function().define(instr, parameter.index, result, parameter.fixed);
     Operand& def = instr.def(parameter.index);
     def.early = parameter.early;

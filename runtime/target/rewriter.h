@@ -92,6 +92,10 @@ class Rewriter {
   Instr& root() const { return *place_.root; }
   /// Of the memory operation that the rule matched.
   i64 alignment() const { return static_cast<i64>(place_.access->access.alignment()); }
+  i64 addressSpace() const { return place_.access->access.addressSpace; }
+  /// Whether nothing uses the result that the rule, and those that led to it, are to give.
+  bool isUnused() const { return function()[(nesting_ == 0 ? root() : *outermost_).result()].uses == 0; }
+  bool followsCall() const { return root().previous && root().previous->op == Op::Call; }
   Op opOf(ValueId value) const { return function()[value].op; }
   Value::Kind kindOf(ValueId value) const { return function()[value].kind; }
   Type typeOf(ValueId value) const { return function()[value].type; }
@@ -102,6 +106,14 @@ class Rewriter {
   i64 signBits(ValueId value) const { return cg::signBits(function(), value); }
   /// Whether it adds to a phi and feeds that phi. Using the phi in its place would keep both alive.
   bool stepsLoop(ValueId value) const;
+  /// Whether instructions of this function work it out at its own width, on every path. The alternatives are a
+  /// truncation, which may leave the register as it was, and a value from outside.
+  bool isComputed(ValueId value) const;
+  bool isOutsideLoop(ValueId value) const {
+    return root().block->loop && !root().block->loop->contains(definition(value).block->loop);
+  }
+  /// `pattern` is a shell pattern.
+  bool isNamed(const Reference& symbol, const char* pattern) const;
   Reference referenceTo(ValueId constant) const;
   bool isLocal(const Reference& symbol) const;
   i64 tlsModel(const Reference& symbol) const;
@@ -134,6 +146,12 @@ class Rewriter {
   ValueId number(Type type, i64 bits) const { return function().number(type, bits); }
   ValueId address(const Reference& reference) const;
   Reference library(u32 index) const { return Reference::to(subtarget().machine.library[index]); }
+  /// Gives the memory operations that are built next this access, in place of the root's.
+  void useAccess(Access access, u8 flags);
+  void leaveAddressSpace() {
+    useAccess({place_.access->access.alignmentLog2},
+              root().flags | (target().traits(root().op) & kEffect ? kVolatile : 0));
+  }
   /// The address of a new stack slot.
   ValueId temporary(i64 bytes) const;
   Operand operand(i64 number) const { return function().immediateOperand(number); }
@@ -203,6 +221,7 @@ class Rewriter {
   Type pointer_;
   u32 absorbable_ = 0;  ///< A rule may hold values built since the pass began, and their counts would not show it.
   u32 nesting_ = 0;
+  const Instr* outermost_ = nullptr;  ///< The root whose rule is at the bottom of the nesting.
 };
 
 }  // namespace cg

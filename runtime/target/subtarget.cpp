@@ -103,7 +103,9 @@ void Machine::adopt(Module& module) {
     if (found != names.end() && *found == name) library[found - names.begin()] = SymbolId(i);
   }
   for (size_t i = 0; i < names.size(); ++i) {
-    if (!library[i]) library[i] = module.symbols.add({.name = names[i]});
+    const bool isWeak = std::ranges::count(target->weakSymbols, names[i]) > 0;
+    if (!library[i])
+      library[i] = module.symbols.add({.name = names[i], .linkage = isWeak ? Linkage::ExternWeak : Linkage::External});
   }
 }
 
@@ -120,7 +122,7 @@ Subtarget::Subtarget(Machine& owner, const Attributes& attributes)
     : machine(owner),
       target(*owner.target),
       features(owner.features(attributes.value("target-cpu"), attributes.value("target-features"))),
-      optimize(owner.options->optimizationLevel > 0 && !attributes.has("optnone")),
+      optimize(target.isVerified || (owner.options->optimizationLevel > 0 && !attributes.has("optnone"))),
       optimizeSize(attributes.has("optsize") || attributes.has("minsize")),
       tailCalls(attributes.value("disable-tail-calls") != "true"),
       jumpTables(attributes.value("no-jump-tables") != "true"),

@@ -38,7 +38,7 @@ struct Subtarget {
   const Machine& machine;
   const Target& target;
   FeatureSet features;
-  bool optimize;
+  bool optimize;  ///< Always, for a verifier: it rejects much of what the optional passes would have removed.
   bool optimizeSize;
   bool tailCalls;
   bool jumpTables;

@@ -67,7 +67,8 @@ struct RegisterClass {
   std::span<const Type> types;
   u8 bank;
   u16 bytes;
-  u64 subclasses;  ///< A bit for each class whose registers are all in this one.
+  u64 subclasses;       ///< A bit for each class whose registers are all in this one.
+  ClassId allocatedAs;  ///< Itself, or the class whose registers it only gives other names to.
 };
 
 struct ReservedRegisters {
@@ -200,6 +201,7 @@ struct Placement {
   bool backfill;  ///< A register that was skipped can still be taken.
   bool split;     ///< A value may start in registers and go on in the stack.
   u8 longestRun;  ///< Up to this many members of an aggregate are placed together, or not at all. Zero for any number.
+  bool zeroExtended;  ///< To `passedAs`, by the sender. The receiver does not rely on it.
 };
 
 struct Convention {
@@ -216,6 +218,7 @@ struct Convention {
 struct FrameInfo {
   Reg stackPointer, framePointer, returnAddress;
   u32 alignment;
+  u32 limit;  ///< On the size of a frame, or zero.
   /// The classes whose preserved registers the prologue saves, in the order of their pushes.
   struct SavedClass {
     ClassId registerClass;
@@ -278,6 +281,10 @@ struct Target {
   std::span<const std::string_view> ignoredFeatures;  ///< Shell patterns for those that make no difference here.
   std::span<const Processor> processors;
   bool jumpTables;
+  /// A verifier must accept the code. It follows what comparisons say about each register, and refuses arithmetic
+  /// that hides a pointer and reads of what was never written.
+  bool isVerified;
+  bool hasLibrary;
   FeatureSet requiredFeatures;
   FeatureSet bigEndian;  ///< The feature that makes it so, if any.
 
@@ -294,6 +301,7 @@ struct Target {
   u8 alwaysPredicate;            ///< What Instr::kAlways is encoded and spelt as.
   std::span<const Intrinsic> intrinsics;
   std::span<const std::string_view> librarySymbols;  ///< The names that rules refer to.
+  std::span<const std::string_view> weakSymbols;     ///< Those among them that may be missing.
 
   std::span<const Convention> conventions;
   FrameInfo frame;
