@@ -8,12 +8,16 @@ function(add_test_program name folder)
   add_executable(${name} ${sources})
   target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_options(${name} PRIVATE -O0)
-  target_link_libraries(${name} PRIVATE cg_command cg_targets cg_driver GTest::gtest_main)
+  target_link_libraries(${name} PRIVATE ${ARGN} GTest::gtest_main)
   gtest_discover_tests(${name} TEST_PREFIX ${folder}/ DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 endfunction()
 
-add_test_program(unit_tests unit)
-add_test_program(encoding_tests encoding)
+add_test_program(unit_tests unit cg_command cg_targets cg_driver)
+add_test_program(encoding_tests encoding cg_targets cg_driver)
+add_test_program(generator_tests generator cg_generator nlohmann_json::nlohmann_json)
+target_compile_definitions(generator_tests PRIVATE PROJECT_FOLDER="${PROJECT_SOURCE_DIR}"
+                           GENERATOR="$<TARGET_FILE:codegen-gen>")
+add_dependencies(generator_tests codegen-gen)
 
 function(add_runner_test name runner)
   add_test(NAME ${name}
@@ -32,11 +36,8 @@ endfunction()
 add_runner_tests(files file_tests)
 add_runner_tests(programs programs)
 add_runner_test(command command)
+add_runner_test(operations operations)
 add_runner_test(csmith csmith)
 add_runner_test(suites suites)
 # With `./dev test --full` these two use every core, for a long time.
 set_tests_properties(csmith suites PROPERTIES RUN_SERIAL ON TIMEOUT 14400)
-
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/generator/CMakeLists.txt)
-  add_subdirectory(generator)
-endif()

@@ -24,6 +24,7 @@ class Scratch {
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
 
+  std::string path(const std::string& name) const { return folder_ + "/" + name; }
   void write(const std::string& name, std::string_view bytes) const { std::ofstream(folder_ + "/" + name) << bytes; }
   std::string read(const std::string& name) const {
     return (std::ostringstream() << std::ifstream(folder_ + "/" + name).rdbuf()).str();

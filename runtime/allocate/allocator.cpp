@@ -4,6 +4,7 @@
 
 #include "allocate/allocate.h"
 #include "allocate/checker.h"
+#include "allocate/redundant_moves.h"
 #include "support/error.h"
 
 namespace cg {
@@ -42,6 +43,7 @@ void Allocator::run() {
     for (Edge* edge : function_.blocks[i]->successors) connect(*edge);
   }
   slots_.finish(definedAt_, blockStarts_);
+  if (function_.subtarget->optimize) removeRedundantMoves(function_, liveness_);
 }
 
 void Allocator::occupy(ValueId value, Reg reg) {
@@ -73,9 +75,11 @@ bool Allocator::isAvailable(Reg reg, ValueId value, const UnitSet* barred) const
          !registers_.isReserved(reg);
 }
 
-/// A preserved register is worth having if the calls run about as often as this point does.
-bool Allocator::crossesCalls(ValueId value) const {
-  return liveness_[value].callFrequency * 8 > current_->block->frequency;
+/// Per run of this point. Each call also counts a little for the space that saving the value around it would take.
+float Allocator::callsCrossed(ValueId value) const {
+  constexpr float kForSpace = 0.1F;
+  return liveness_[value].callFrequency / current_->block->frequency +
+         kForSpace * static_cast<float>(liveness_[value].callCount);
 }
 
 Reg Allocator::findFree(ValueId value, const UnitSet* barred, Reg suggestion) {

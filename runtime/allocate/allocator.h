@@ -60,7 +60,9 @@ class Allocator {
   void occupy(ValueId value, Reg reg);
   void release(ValueId value);
   void evict(ValueId value);
-  bool crossesCalls(ValueId value) const;
+  float callsCrossed(ValueId value) const;
+  /// Whether a preserved register is worth having.
+  bool crossesCalls(ValueId value) const { return callsCrossed(value) > 0.2F; }
   Reg& webRegister(ValueId value) { return webRegisters_[liveness_[value].web.index]; }
   Reg findFree(ValueId value, const UnitSet* barred, Reg suggestion = kNoReg);
   Reg makeRoom(ValueId value, const UnitSet* barred, std::span<const Operand> pinned);
@@ -78,6 +80,7 @@ class Allocator {
   void allocatePlain(Instr& instr, std::span<const Distance> nextUses);
   void allocateConstrained(Instr& instr, std::span<const Distance> nextUses, const Clobbers& clobbers);
   void rescue(ValueId value, const UnitSet& barred);
+  void shelterResults(Instr& instr);
   void allocateResults(Instr& instr, std::span<const Distance> nextUses, const UnitSet* barred);
 
   // edges.cpp

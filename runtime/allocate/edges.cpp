@@ -7,9 +7,11 @@ namespace {
 /// A block is hot if it runs on at least this share of its loop's rounds.
 constexpr float kHot = 0.2F;
 /// A value that is used within this distance is about to be loaded anyway.
-constexpr Distance kNear = 48;
+constexpr Distance kNear = 16;
 /// A value that is first used further than this into a loop is probably on a cold path.
 constexpr Distance kWithinRound = 400;
+/// An edge's moves take space however seldom it runs, so it counts as running this much more often.
+constexpr float kForSpace = 0.2F;
 
 }  // namespace
 
@@ -73,7 +75,7 @@ void Allocator::gatherCandidates(const Block& block) {
   for (const Edge* edge : block.predecessors) {
     seesAllEdges &= edge->from->index < block.index;
     if (edge->from->index >= block.index) continue;
-    const float frequency = std::max(edge->frequency(), 1e-30F);
+    const float frequency = edge->frequency() + kForSpace * std::min(block.frequency, 1.0F);
     total += frequency;
     const auto vote = [&](u32 index, Reg reg, bool isStored) {
       votes[index].inRegister += frequency;
@@ -108,7 +110,7 @@ void Allocator::gatherCandidates(const Block& block) {
     const Distance distance = candidate.rank;
     candidate.isStored &= !isPhi || seesAllEdges;
     const bool isWorthKeeping =
-        share > 0.999F || (share >= 0.5F && distance < kNear) || (share >= 0.9F && distance < kBeyondLoop);
+        share > 0.999F || (share >= 0.7F && distance < kNear) || (share >= 0.9F && distance < kBeyondLoop);
     const bool isWorthLoading =
         isHeader ? distance < kWithinRound : isPhi && (share > 0 ? distance < kNear : distance < 4);
     // A phi that has no register is stored on every edge, so it is the dearest to leave out.
@@ -164,7 +166,7 @@ void Allocator::admitAtLoopHeader(const Block& block) {
     const bool crosses = demand.hasCall && crossesCalls(candidate.value);
     const bool isShortLived = function_[candidate.value].op == Op::Phi &&
                               function_[candidate.value].definition->block == &block && !crosses &&
-                              candidate.rank < 2 * kNear;
+                              candidate.rank < 6 * kNear;
     if (crosses && candidate.wanted && !registers_.isPreserved(candidate.wanted)) candidate.wanted = kNoReg;
     return (room[registers_.bankOf(id)] -= static_cast<i32>(registers_.unitsIn(id))) < 0 && !isShortLived;
   });

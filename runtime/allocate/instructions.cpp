@@ -141,6 +141,23 @@ void Allocator::allocateResults(Instr& instr, std::span<const Distance> nextUses
   }
 }
 
+/// A parameter or a call's result that will have to outlast calls moves to a preserved register once, here, and not
+/// on each path that meets one.
+void Allocator::shelterResults(Instr& instr) {
+  constexpr float kWorthAMove = 0.5F;
+  for (const Operand& def : instr.defs()) {
+    const ValueId value = def.value();
+    if (!state(value).reg || registers_.isPreserved(def.reg) || callsCrossed(value) < kWorthAMove) continue;
+    const Reg reg = findFree(value, nullptr);
+    if (!reg || !registers_.isPreserved(reg)) continue;
+    SpillSlots::Site after = here();
+    after.before = instr.next;
+    moves_.emitOne(after, value, reg, {def.reg});
+    release(value);
+    occupy(value, reg);
+  }
+}
+
 /// Gets a value out of a register that the instruction destroys: into another if that pays, or else into memory.
 void Allocator::rescue(ValueId value, const UnitSet& barred) {
   const ValueState& endangered = state(value);
@@ -229,6 +246,7 @@ void Allocator::allocateConstrained(Instr& instr, std::span<const Distance> next
   moves_.emit(here());
   const UnitSet clobbered = clobbers.isCall() ? UnitSet() : clobbers.units();
   allocateResults(instr, nextUses, &clobbered);
+  if (instr.next) shelterResults(instr);
 }
 
 }  // namespace cg

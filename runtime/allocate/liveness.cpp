@@ -83,14 +83,14 @@ void Liveness::findLiveIns() {
       }
       for (const Operand& def : instr.defs()) {
         definedIn_[def.payload] = block->index;
-        values_[def.payload] = {def.value(), 0, canRematerialize(target, instr)};
+        values_[def.payload] = {def.value(), 0, 0, canRematerialize(target, instr)};
       }
     }
     for (const Edge* edge : block->successors) {
       for (const Instr& phi : edge->to->phis()) {
         const ValueId incoming = phi.input(edge->index);
         if (!isTracked(incoming)) {
-          values_[incoming.index] = {incoming, 0, true};
+          values_[incoming.index] = {incoming, 0, 0, true};
         } else if (definedIn_[incoming.index] != block->index) {
           addUse(incoming, block->index, kNever);
         }
@@ -204,8 +204,11 @@ void Liveness::scanBlocks() {
     const auto die = [&](ValueId value) {
       const ClassId id = function_[value].registerClass;
       pressure[registers_.bankOf(id)] -= registers_.unitsIn(id);
-      values_[value.index].callFrequency +=
-          static_cast<float>(calls - std::exchange(callsBelow[value.index], kDead)) * block->frequency;
+      if (const u32 crossed = calls - std::exchange(callsBelow[value.index], kDead)) {
+        ValueFacts& crossing = values_[value.index];
+        crossing.callFrequency += static_cast<float>(crossed) * block->frequency;
+        crossing.callCount = std::min<u32>(crossing.callCount + crossed, UINT16_MAX);
+      }
       if (ValueId* member = memberSlot(value)) *member = {};
     };
 

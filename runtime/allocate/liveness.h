@@ -37,6 +37,7 @@ class Liveness {
     /// A web has one stack slot, and its members prefer one register. This names it, and is below `webCount()`.
     ValueId web;
     float callFrequency = 0;  ///< How often it is live across a call.
+    u16 callCount = 0;        ///< And across how many.
     bool isRematerializable = false;
   };
 

@@ -43,7 +43,7 @@ Reg ParallelMove::findSpare(ClassId id, bool toHold) const {
 }
 
 void ParallelMove::emitOne(const SpillSlots::Site& site, ValueId value, Reg to, Place from) {
-  if (from.slot) return slots_.reload(site, value, to, from.slot);
+  if (from.slot) return slots_.reload(site, Operand::of(value, to), from.slot);
   Instr* instr = from.reg ? function_.create(Op::Copy, {{}}, {Operand::of(value, from.reg)})
                           : function_.clone(*function_[value].definition);
   instr->def() = Operand::of(value, to);
@@ -53,7 +53,7 @@ void ParallelMove::emitOne(const SpillSlots::Site& site, ValueId value, Reg to, 
 void ParallelMove::perform(const SpillSlots::Site& site, const Move& move) {
   if (move.to.reg) return emitOne(site, move.value, move.to.reg, move.from);
   if (move.from.reg) {
-    slots_.spill(site, move.value, move.from.reg, move.to.slot);
+    slots_.spill(site, Operand::of(move.value, move.from.reg), move.to.slot);
     return;
   }
   const ClassId id = function_[move.value].registerClass;
@@ -61,10 +61,10 @@ void ParallelMove::perform(const SpillSlots::Site& site, const Move& move) {
   // With no register spare, one is borrowed and given back.
   const Reg through = spare ? spare : registers_.order(id).front();
   const SlotId borrowed = spare ? SlotId() : slots_.newSlot(id);
-  if (borrowed) slots_.spill(site, move.value, through, borrowed);
+  if (borrowed) slots_.spill(site, Operand::physical(through), borrowed);
   emitOne(site, move.value, through, move.from);
-  slots_.spill(site, move.value, through, move.to.slot);
-  if (borrowed) slots_.reload(site, move.value, through, borrowed);
+  slots_.spill(site, Operand::of(move.value, through), move.to.slot);
+  if (borrowed) slots_.reload(site, Operand::physical(through), borrowed);
 }
 
 /// Every destination is still to be read. Setting one source aside frees a move.

@@ -30,22 +30,21 @@ void SpillSlots::cover(SlotId slot, u32 first, u32 last) {
   interval = {std::min({interval.first, first, last}), std::max({interval.last, first, last})};
 }
 
-Instr* SpillSlots::spill(const Site& site, ValueId value, Reg reg, SlotId slot) {
+Instr* SpillSlots::spill(const Site& site, Operand reg, SlotId slot) {
   cover(slot, site.first, site.last);
-  Instr* instr =
-      function_.create(Op::Spill, {}, {Operand::of(value, reg), function_.referenceOperand(Reference::to(slot))});
+  Instr* instr = function_.create(Op::Spill, {}, {reg, function_.referenceOperand(Reference::to(slot))});
   site.block->insert(site.before, instr);
   return instr;
 }
 
-void SpillSlots::reload(const Site& site, ValueId value, Reg reg, SlotId slot) {
+void SpillSlots::reload(const Site& site, Operand reg, SlotId slot) {
   cover(slot, site.first, site.last);
-  site.block->insert(site.before, function_.create(Op::Reload, {Operand::of(value, reg)},
-                                                   {function_.referenceOperand(Reference::to(slot))}));
+  site.block->insert(site.before,
+                     function_.create(Op::Reload, {reg}, {function_.referenceOperand(Reference::to(slot))}));
 }
 
 void SpillSlots::save(const Site& site, ValueId value, Reg reg) {
-  saves_.push_back({value, spill(site, value, reg, slotOf(value)), site.frequency});
+  saves_.push_back({value, spill(site, Operand::of(value, reg), slotOf(value)), site.frequency});
 }
 
 /// One store at the definition replaces the others unless they run less often in all.
@@ -62,13 +61,14 @@ void SpillSlots::chooseStores(std::span<const u32> positions) {
     Instr& definition = *function_[value].definition;
     Block* block = definition.block;
     // Each store costs space as well, so several must win by a margin.
-    if (total * (saves.size() > 1 ? 1.5F : 1.01F) < block->frequency || &definition == block->last) continue;
+    if (total * (1.01F + 0.5F * static_cast<float>(saves.size() - 1)) < block->frequency || &definition == block->last)
+      continue;
     const Reg reg = std::ranges::find(definition.defs(), value.index, &Operand::payload)->reg;
     for (const Save& save : saves) erase(*save.instr);
     if (!reg) continue;  // A phi that is in memory from the start.
     const u32 position = positions[value.index];
-    spill({block, definition.op == Op::Phi ? block->afterPhis() : definition.next, position, position}, value, reg,
-          slotOf(value));
+    spill({block, definition.op == Op::Phi ? block->afterPhis() : definition.next, position, position},
+          Operand::of(value, reg), slotOf(value));
   }
 }
 

@@ -23,8 +23,8 @@ class SpillSlots {
   /// A slot for a moment's use within one parallel move.
   SlotId newSlot(ClassId id);
 
-  Instr* spill(const Site& site, ValueId value, Reg reg, SlotId slot);
-  void reload(const Site& site, ValueId value, Reg reg, SlotId slot);
+  Instr* spill(const Site& site, Operand reg, SlotId slot);
+  void reload(const Site& site, Operand reg, SlotId slot);
   /// Stores a value that is about to leave its register. `finish` may store it once, at its definition, instead.
   void save(const Site& site, ValueId value, Reg reg);
 

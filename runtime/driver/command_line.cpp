@@ -85,6 +85,10 @@ CommandLine parseCommandLine(std::span<const char* const> arguments) {
   app.add_option("-j", options.threads, "Threads (default: the available cores, for a large module)")
       ->check(CLI::Range(0U, kMostThreads));
   app.add_option("--print-after", options.printAfter, "Print each function after this pass, or after all");
+  app.add_option("--disable-pass", options.disabledPasses, "Skip these optional passes: a,b")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->take_all();
   app.add_flag("--verify", options.verify, "Check each function after every pass, and check the allocation");
   app.add_flag("--time-passes", options.timePasses, "Report the time that each pass takes");
   app.add_flag("--debug", line.debug, "Log each step");

@@ -1,5 +1,6 @@
 #include "driver/compiler.h"
 
+#include <fmt/format.h>
 #include <sched.h>
 
 #include <atomic>
@@ -69,7 +70,7 @@ class ModuleCompiler {
       : options_(options), listeners_(listeners), stopwatch_(options.timePasses) {}
 
   std::string run(std::string_view input, std::span<const Target* const> targets) {
-    checkPrintAfter();
+    checkPassNames();
     reader_ = readModule(input, module_, [&](std::string_view triple) -> const Target& {
       return *machine_.emplace(targets, options_, triple).target;
     });
@@ -113,7 +114,12 @@ class ModuleCompiler {
     return fmt::format("in function '{}': {}", module_.symbols[function].name, describe(error));
   }
 
-  void checkPrintAfter() const {
+  void checkPassNames() const {
+    for (const std::string& name : options_.disabledPasses) {
+      const std::vector<std::string_view> optional = passNames(true);
+      if (std::ranges::count(optional, name) == 0)
+        fail("'{}' is not an optional pass; those are {}", name, fmt::join(optional, ", "));
+    }
     const std::string& wanted = options_.printAfter;
     if (wanted.empty() || wanted == "all" || wanted == kRead) return;
     std::string known(kRead);

@@ -48,12 +48,15 @@ constexpr Pass kPasses[] = {
     {"share-slots", shareLocalSlots},
     {"number-values", numberValues, Pass::kOptional},
     {"remove-dead-code", removeDeadCode},
+    {"sink", sinkOperations, Pass::kOptional},
     {"select", selectInstructions},
     {"place-constants", placeConstants},
     {"allocate", allocateRegisters, Pass::kRequired, IrForm::Allocated},
+    {"merge-tails", mergeTails, Pass::kOptional, IrForm::Allocated},
     {"frame", lowerFrame, Pass::kRequired, IrForm::Allocated},
     {"expand", expandPseudos, Pass::kRequired, IrForm::Allocated},
     {"peephole", applyPeepholes, Pass::kOptional, IrForm::Allocated},
+    {"predicate", predicateBranches, Pass::kOptional, IrForm::Allocated},
     {"layout", layOutBlocks, Pass::kRequired, IrForm::Allocated},
     {"fit-distances", fitDistances, Pass::kRequired, IrForm::Allocated},
 };
@@ -63,16 +66,19 @@ constexpr Pass kPasses[] = {
 void runPipeline(Function& function, const PassObserver& afterPass) {
   const Subtarget& subtarget = *function.subtarget;
   for (const Pass& pass : kPasses) {
-    if (pass.need == Pass::kOptional && !subtarget.optimize) continue;
+    const std::vector<std::string>& disabled = subtarget.machine.options->disabledPasses;
+    if (pass.need == Pass::kOptional && (!subtarget.optimize || std::ranges::count(disabled, pass.name) > 0)) continue;
     pass.run(function);
     if (afterPass) afterPass(pass.name, function);
     if (subtarget.machine.options->verify) verify(function, pass.form);
   }
 }
 
-std::vector<std::string_view> passNames() {
+std::vector<std::string_view> passNames(bool onlyOptional) {
   std::vector<std::string_view> names;
-  for (const Pass& pass : kPasses) names.push_back(pass.name);
+  for (const Pass& pass : kPasses) {
+    if (!onlyOptional || pass.need == Pass::kOptional) names.push_back(pass.name);
+  }
   return names;
 }
 

@@ -17,6 +17,6 @@ using PassObserver = std::function<void(std::string_view pass, const Function&)>
 /// With Options::verify it also checks the function after each pass.
 void runPipeline(Function& function, const PassObserver& afterPass);
 
-std::vector<std::string_view> passNames();
+std::vector<std::string_view> passNames(bool onlyOptional = false);
 
 }  // namespace cg

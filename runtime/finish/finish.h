@@ -1,15 +1,21 @@
-// The passes between the frame and the emitter.
+// The passes between register allocation and the emitter, but for the frame.
 #pragma once
 
 #include "ir/function.h"
 
 namespace cg {
 
+/// Needs registers allocated. Keeps one copy of the instructions that several blocks end with.
+void mergeTails(Function& function);
+
 /// Needs the frame lowered. Replaces pseudo-instructions and the runtime's requests by machine instructions.
 void expandPseudos(Function& function);
 
 /// Needs pseudos expanded. Applies the peephole rules.
 void applyPeepholes(Function& function);
+
+/// Needs pseudos expanded. On a target with predicates, removes the branches around short blocks.
+void predicateBranches(Function& function);
 
 /// Needs pseudos expanded. Orders the blocks so that likely edges fall through, and turns edges into labels and
 /// branches. Afterwards only the order of the instructions says where control goes.

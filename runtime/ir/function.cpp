@@ -20,6 +20,7 @@ void Function::reset(const Module& owner, SymbolId name) {
   prologue.clear();
   frame = {};
   labelCount = 0;
+  isCombined = isSelected = false;
   controlFlowChanged = true;
   wideImmediates_.clear();
   constantCount_ = 0;

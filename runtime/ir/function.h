@@ -45,11 +45,11 @@ struct Value {
 
 /// An address that a later stage or the linker works out: `modifier(base) + addend - anchor`.
 struct Reference {
-  enum class Base : u8 { None, Symbol, Label, Slot, Literal };
+  enum class Base : u8 { None, Symbol, Label, Slot, Literal, Successor };
 
   Base base = Base::None;
   u8 modifier = 0;  ///< An index of Target::modifiers; zero for none.
-  u32 index = 0;    ///< Of the symbol, label, slot or literal.
+  u32 index = 0;    ///< Of the symbol, label, slot, literal or successor.
   LabelId anchor;
   i64 addend = 0;
 
@@ -143,7 +143,9 @@ class Function {
   std::vector<FrameStep> prologue;
   FrameFacts frame;
   u32 labelCount = 0;
-  u32 addressLabelCount = 0;       ///< The first labels, which the reader made for the addresses of blocks.
+  u32 addressLabelCount = 0;  ///< The first labels, which the reader made for the addresses of blocks.
+  bool isCombined = false;
+  bool isSelected = false;
   bool controlFlowChanged = true;  ///< The order, dominators and loops are out of date.
 
   // Values

@@ -279,6 +279,7 @@ class Printer {
       case Reference::Base::Label: write("&label{}", reference.index); break;
       case Reference::Base::Slot: write("&slot{}", reference.index); break;
       case Reference::Base::Literal: write("&literal{}", reference.index); break;
+      case Reference::Base::Successor: write("&successor{}", reference.index); break;
     }
     if (reference.modifier) write(")");
     if (reference.addend) write("{:+}", reference.addend);

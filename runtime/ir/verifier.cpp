@@ -192,14 +192,8 @@ class Verifier {
     const bool sameLanes = main.lanes() == second.lanes();
     bool holds = true;
     switch (instr.op) {
-      // Selection lets a boolean and the integer that holds it stand for each other.
-      case Op::Phi:
-        holds = allUsesAre(main) ||
-                (function_.subtarget && std::ranges::all_of(instr.uses(), [&](const Operand& use) {
-                   return function_.subtarget->classOf(typeOf(use)) == function_.subtarget->classOf(main) &&
-                          function_.subtarget->isLegal(main);
-                 }));
-        break;
+      // Selection lets values of different types stand for each other, if they have the same registers.
+      case Op::Phi: holds = allUsesAre(main) || function_.isSelected; break;
       case Op::Vector: holds = instr.useCount == main.lanes() && allUsesAre(main.element()); break;
       case Op::ZExt:
       case Op::SExt:

@@ -17,7 +17,6 @@ Legalizer::Legalizer(Function& function)
     : Rewriter(Stage::Legalize), splitPhis_(function.arena), dynamicAllocas_(function.arena) {
   start(function);
   hasVectors_ = std::ranges::any_of(function.values, [](const Value& value) { return value.type.isVector(); });
-  combined_ = subtarget().optimize;
   convention_ = &subtarget().convention(function.signature);
 }
 
@@ -56,7 +55,7 @@ void Legalizer::visit(Instr& instr, bool isNew) {
   const bool changed = prepare(instr);
   moveTo(instr);
   if (hasVectors_ && involvesVectors(function(), instr) && scalarize(instr)) return;
-  if ((isNew || changed || !combined_) && target().combine(*this, instr)) return;
+  if ((isNew || changed || !function().isCombined) && target().combine(*this, instr)) return;
   if (instr.op == Op::MemCopy || instr.op == Op::MemMove || instr.op == Op::MemSet) improveAlignment(instr);
   if (!target().legalize(*this, instr)) lower(instr);
 }

@@ -139,7 +139,6 @@ class Legalizer final : public Rewriter {
 
   bool hasVectors_ = false;
   bool overwritesArguments_ = false;  ///< A `musttail` call may put its own on the stack in their place.
-  bool combined_ = false;  ///< The combine pass has already seen the instructions that were here at the start.
   Scratch<SplitPhi> splitPhis_;
   Scratch<Instr*> dynamicAllocas_;  ///< They wait until the size of the outgoing arguments is known.
   const Convention* convention_ = nullptr;

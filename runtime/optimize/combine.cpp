@@ -20,6 +20,7 @@ class Combiner final : public Rewriter {
 
 void combine(Function& function) {
   removeDeadCode(function);
+  function.isCombined = true;
   Combiner combiner;
   combiner.start(function);
   for (Block* block : function.blocks) {

@@ -88,6 +88,7 @@ class Selector final : public Rewriter {
 }  // namespace
 
 void selectInstructions(Function& function) {
+  function.isSelected = true;
   Selector selector(function);
   for (size_t i = function.blocks.size(); i-- > 0;) selector.visit(*function.blocks[i]);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "support/integers.h"
 
@@ -22,6 +23,7 @@ struct Options {
   u32 stackLimit = 0;  ///< Replaces the limit on frames of a target that has one.
 
   u32 threads = 0;  ///< Zero for one per available core.
+  std::vector<std::string> disabledPasses;
   bool verify = false;
   bool timePasses = false;
   std::string printAfter;  ///< The name of a pass, or "all".

@@ -133,6 +133,7 @@ class Rewriter {
   const Instr& following(u32 distance) const;
   i64 immediate(Operand operand) const { return function().immediate(operand); }
   Reference reference(Operand operand) const {
+    if (operand.kind == Operand::Kind::Successor) return {.base = Reference::Base::Successor, .index = operand.payload};
     return operand.isReference() ? function().references[operand.reference()] : Reference{.addend = immediate(operand)};
   }
   Operand predicate(const Instr& instr) const {
@@ -156,6 +157,7 @@ class Rewriter {
   ValueId temporary(i64 bytes) const;
   Operand operand(i64 number) const { return function().immediateOperand(number); }
   Operand operand(const Reference& reference) const {
+    if (reference.base == Reference::Base::Successor) return Operand::successor(reference.index);
     return reference.base == Reference::Base::None ? operand(reference.addend) : function().referenceOperand(reference);
   }
   /// The base of a base-plus-offset operand, which can be a stack slot until the frame is laid out.

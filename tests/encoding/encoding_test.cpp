@@ -11,13 +11,20 @@
 #include "emit/code_printer.h"
 #include "emit/encoder.h"
 #include "scratch.h"
+#include "target/subtarget.h"
 
 namespace cg {
 namespace {
 
-/// llvm-mc's flags for each target, with every feature on.
-const std::map<std::string_view, std::string> kOracleFlags = {
-    {"arm", "-triple=armv8a-linux-gnueabihf -mattr=+neon,+fp-armv8,+crc,+mp"},
+/// A triple, and llvm-mc's flags for having every feature on.
+struct Oracle {
+  std::string name, triple, flags;
+};
+
+const Oracle kOracles[] = {
+    {"arm", "armv8a-linux-gnueabihf", "-mattr=+neon,+fp-armv8,+crc,+mp"},
+    {"bpfel", "bpfel", "-mcpu=v4"},
+    {"bpfeb", "bpfeb", "-mcpu=v4"},
 };
 
 constexpr u32 kSamplesPerShape = 40;
@@ -97,7 +104,9 @@ struct Sample {
 
 class SampleMaker {
  public:
-  explicit SampleMaker(const Target& target) : target_(target), source_(target), encoder_(target) {}
+  explicit SampleMaker(const Subtarget& subtarget) : target_(subtarget.target), source_(target_), encoder_(target_) {
+    function_.subtarget = &subtarget;
+  }
 
   std::vector<Sample> makeAll() {
     std::vector<Sample> samples;
@@ -167,7 +176,11 @@ class SampleMaker {
 
 /// Returns the code. Random operands can break a rule that relates two of them, such as that they differ; the samples
 /// that llvm-mc rejects are marked, and their slots left empty.
-std::string assemble(std::vector<Sample>& samples, const std::string& flags) {
+std::string assemble(std::vector<Sample>& samples, const Oracle& oracle) {
+  const std::string flags = "-triple=" + oracle.triple + " " + oracle.flags;
+  // The assembler leaves some ARM branches to the linker even when their labels are in the same section.
+  const std::string link =
+      oracle.name == "arm" ? "ld.lld-22 -e 0 --image-base=0x10000000 all.o -o all" : "cp all.o all";
   const testing::Scratch scratch;
   for (bool progress = true; std::exchange(progress, false);) {
     std::string source;
@@ -175,10 +188,8 @@ std::string assemble(std::vector<Sample>& samples, const std::string& flags) {
       source += fmt::format(".org {}\n{}\n", i * kSlotBytes, samples[i].rejection.empty() ? samples[i].text : "");
     }
     scratch.write("all.s", source);
-    // The assembler leaves some branches to the linker even when their labels are in the same section.
-    const auto result = scratch.run("llvm-mc-22 -no-warn -filetype=obj " + flags +
-                                    " all.s -o all.o && ld.lld-22 -e 0 --image-base=0x10000000 all.o -o all &&"
-                                    " llvm-objcopy-22 -O binary -j .text all code");
+    const auto result = scratch.run("llvm-mc-22 -no-warn -filetype=obj " + flags + " all.s -o all.o && " + link +
+                                    " && llvm-objcopy-22 -O binary -j .text all code");
     if (result.succeeded) return scratch.read("code");
     std::istringstream lines(result.output);
     for (std::string line; std::getline(lines, line);) {
@@ -198,13 +209,14 @@ std::string hex(std::string_view bytes) {
   return text;
 }
 
-class Encoding : public ::testing::TestWithParam<const Target*> {};
+class Encoding : public ::testing::TestWithParam<Oracle> {};
 
 TEST_P(Encoding, AgreesWithLlvmMc) {
-  const Target& target = *GetParam();
-  ASSERT_TRUE(kOracleFlags.contains(target.name)) << "add llvm-mc's flags for this target";
-  std::vector<Sample> samples = SampleMaker(target).makeAll();
-  const std::string code = assemble(samples, kOracleFlags.at(target.name));
+  const Options options;
+  Machine machine(builtinTargets(), options, GetParam().triple);
+  const Subtarget subtarget(machine, {});
+  std::vector<Sample> samples = SampleMaker(subtarget).makeAll();
+  const std::string code = assemble(samples, GetParam());
   ASSERT_FALSE(code.empty());
 
   std::map<std::string, u32> rejections;
@@ -223,8 +235,15 @@ TEST_P(Encoding, AgreesWithLlvmMc) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Targets, Encoding, ::testing::ValuesIn(builtinTargets().begin(), builtinTargets().end()),
-                         [](const auto& instance) { return std::string(instance.param->name); });
+INSTANTIATE_TEST_SUITE_P(Targets, Encoding, ::testing::ValuesIn(kOracles),
+                         [](const auto& instance) { return instance.param.name; });
+
+TEST(Oracles, CoverEveryTarget) {
+  const Options options;
+  std::set<const Target*> covered;
+  for (const Oracle& oracle : kOracles) covered.insert(Machine(builtinTargets(), options, oracle.triple).target);
+  EXPECT_EQ(covered.size(), builtinTargets().size());
+}
 
 }  // namespace
 }  // namespace cg
