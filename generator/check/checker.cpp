@@ -133,9 +133,12 @@ Registers Checker::registers(const std::vector<Expr>& items) {
   return list;
 }
 
-u64 Checker::features(const std::vector<Expr>& items) {
+u64 Checker::features(const std::vector<Expr>& items, bool withImplied) {
   u64 set = 0;
-  for (const Expr& item : items) set |= model.features[get<NamedFeature>(item, "a feature").index].implies;
+  for (const Expr& item : items) {
+    const u32 index = get<NamedFeature>(item, "a feature").index;
+    set |= withImplied ? model.features[index].implies : u64{1} << index;
+  }
   return set;
 }
 

@@ -66,7 +66,7 @@ class Checker {
   static std::string string(const Expr& expr);
   u32 oneRegister(const Expr& expr) { return get<NamedRegister>(expr, "a register").index; }
   Registers registers(const std::vector<Expr>& items);
-  u64 features(const std::vector<Expr>& items);
+  u64 features(const std::vector<Expr>& items, bool withImplied = true);
   const RegisterClass* registerClass(const Expr& expr);
   /// A condition on features, and on the given integer variables.
   Guard featureGuard(const std::optional<Expr>& guard, const std::vector<std::string>& variables = {});

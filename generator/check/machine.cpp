@@ -218,7 +218,8 @@ std::vector<Placement> checkPlacements(Checker& checker, const std::vector<const
 }
 
 void checkConvention(Checker& checker, const Declaration& setting) {
-  const Clauses clauses(setting, {"stack_slot", "nest", "tail_callee", "preserves"}, {"implements", "pass", "return"});
+  const Clauses clauses(setting, {"stack_slot", "nest", "tail_callee", "preserves", "no_vectors_with"},
+                        {"implements", "pass", "return"});
   Convention convention{clauses.head().only().text};
   for (const Declaration* line : clauses.lines("implements")) {
     Convention::Use& use = convention.uses.emplace_back();
@@ -232,6 +233,7 @@ void checkConvention(Checker& checker, const Declaration& setting) {
   convention.stackSlotBytes = optionalNumber(checker, clauses, "stack_slot", 0);
   convention.nest = optionalRegister(checker, clauses, "nest");
   convention.tailCallee = optionalRegister(checker, clauses, "tail_callee");
+  convention.refusesVectors = checker.features(clauses.list("no_vectors_with"), false);
   convention.preserved = checker.registers(clauses.list("preserves"));
   checker.declare(clauses.head().only(), &std::as_const(checker.model.conventions.emplace_back(convention)));
 }

@@ -205,6 +205,7 @@ struct Convention {
   i64 stackSlotBytes = 0;
   u32 nest = 0, tailCallee = 0;
   Registers preserved;
+  u64 refusesVectors = 0;
 };
 
 struct Frame {

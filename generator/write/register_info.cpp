@@ -137,12 +137,12 @@ class DescriptorWriter {
       const std::string arguments = placements(convention.arguments);
       const std::string results = placements(convention.results);
       for (const Convention::Use& use : convention.uses) {
-        entries.push_back(fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}, {}}}", gen::quoted(convention.name),
+        entries.push_back(fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {:#x}}}", gen::quoted(convention.name),
                                       table("u32", use.numbers, [](i64 number) { return std::to_string(number); }),
                                       terms_.featureTest(use.guard, ", bool variadic_"), arguments, results,
                                       convention.stackSlotBytes, registerName(model_, convention.nest),
                                       registerName(model_, convention.tailCallee),
-                                      spellUnits(model_, convention.preserved)));
+                                      spellUnits(model_, convention.preserved), convention.refusesVectors));
       }
     }
     field("conventions", tables_.array("Convention", "kConventions", entries));

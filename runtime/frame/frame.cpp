@@ -61,7 +61,10 @@ class FrameLowering final : public Rewriter {
       const OperandType& offset = *target().typeOfUse(instr, i + 1);
       const i64 addend = reference->addend + immediate(instr.use(i + 1));
       usage_.shortestReach =
-          std::min(usage_.shortestReach, addend % offset.multiple != 0 ? 0 : std::min(offset.maximum, -offset.minimum));
+          std::min(usage_.shortestReach, addend % offset.multiple != 0 ||
+                                                 function().slots[SlotId(reference->index)].alignment < offset.multiple
+                                             ? 0
+                                             : std::min(offset.maximum, -offset.minimum));
       usage_.largestAddend = std::max(usage_.largestAddend, std::abs(addend));
     }
   }

@@ -43,17 +43,29 @@ void orderBlocks(Function& function) {
   }
 }
 
+/// The nearest block that dominates all the predecessors seen so far. Each path up the tree ends where it meets an
+/// earlier one, so many predecessors cost no more than the blocks above them.
+Block* commonDominatorOfPredecessors(const Block* block, std::span<const Block*> passedFor) {
+  Block* common = nullptr;
+  for (const Edge* edge : block->predecessors) {
+    Block* other = edge->from;
+    if (!other->dominator && other->index != 0) continue;
+    if (!common) common = other;
+    while (other != common && passedFor[other->index] != block) {
+      Block*& later = other->index > common->index ? other : common;
+      passedFor[later->index] = block;
+      later = later->dominator;
+    }
+  }
+  return common;
+}
+
 /// Returns whether any dominator changed.
 bool refineDominators(Function& function) {
+  const std::span<const Block*> passedFor = function.arena.array<const Block*>(function.blocks.size());
   bool changed = false;
   for (Block* block : std::span(function.blocks).subspan(1)) {
-    Block* dominator = nullptr;
-    // Last first: in a ladder of tests that share an exit, each step up the tree is then a short one.
-    for (u32 i = block->predecessors.size(); i-- > 0;) {
-      Block* from = block->predecessors[i]->from;
-      if (!from->dominator && from->index != 0) continue;
-      dominator = dominator ? commonDominator(dominator, from) : from;
-    }
+    Block* dominator = commonDominatorOfPredecessors(block, passedFor);
     changed |= dominator != block->dominator;
     block->dominator = dominator;
   }
@@ -151,14 +163,6 @@ void numberLoops(Function& function) {
 }
 
 }  // namespace
-
-Block* commonDominator(Block* a, Block* b) {
-  while (a != b) {
-    Block*& later = a->index > b->index ? a : b;
-    later = later->dominator;
-  }
-  return a;
-}
 
 void analyseControlFlow(Function& function) {
   if (!function.controlFlowChanged) return;

@@ -15,6 +15,4 @@ void estimateProbabilities(Function& function);
 /// Gives each block a frequency. Needs `analyseControlFlow` and probabilities.
 void estimateFrequencies(Function& function);
 
-Block* commonDominator(Block* a, Block* b);
-
 }  // namespace cg

@@ -109,6 +109,24 @@ Block* Function::splitEdge(Edge* edge) {
   return middle;
 }
 
+Block* Function::splitOffHead(Instr& instr) {
+  Block* tail = instr.block;
+  Block* head = newBlock();
+  while (tail->first != &instr) {
+    Instr* moved = tail->first;
+    erase(*moved);
+    head->append(moved);
+  }
+  std::swap(head->address, tail->address);
+  std::swap(head->predecessors, tail->predecessors);
+  for (Edge* edge : head->predecessors) edge->to = head;
+  if (tail->index == 0) {
+    std::swap(blocks.front(), blocks.back());
+    std::swap(head->index, tail->index);
+  }
+  return head;
+}
+
 Block* Function::splitBefore(Instr& instr) {
   Block* head = instr.block;
   Block* tail = newBlock();

@@ -225,6 +225,8 @@ class Function {
   Block* splitEdge(Edge* edge);
   /// Moves `instr`, what follows it and the block's successors to a new block. The old one has no terminator.
   Block* splitBefore(Instr& instr);
+  /// Moves what precedes `instr`, and the block's predecessors, to a new block, which has no terminator.
+  Block* splitOffHead(Instr& instr);
 
  private:
   struct ConstantBucket {

@@ -48,6 +48,11 @@ void Legalizer::placeArguments(std::span<const Argument> arguments, std::span<co
   for (u32 i = 0; i < arguments.size();) {
     const Argument& argument = arguments[i];
     const Partition partition{placements, argument.extension};
+    if (const FeatureSet refused = placer.convention().refusesVectors & features();
+        refused && argument.type.isVector()) {
+      fail("passing a vector with the feature '{}' is not supported",
+           target().features[std::countr_zero(refused)].name);
+    }
     if (argument.nest && placer.convention().nest) {
       visit(i++, 1, partition, Location{argument.type, 1, {&placer.convention().nest, 1}});
       continue;

@@ -44,7 +44,6 @@ void Legalizer::run() {
                              policy == Policy::Always || (policy == Policy::UnlessLeaf && frame.makesCalls);
 }
 
-/// Follows the instructions into the next block when a loop splits this one.
 void Legalizer::visitFrom(Instr* first) {
   for (InstrIterator at(first); at != Block::end(); ++at) {
     if ((*at).block) visit(*at, false);  // A tail call erases the return after it.

@@ -6,8 +6,8 @@ namespace cg {
 template <class Step>
 void Legalizer::buildLoop(std::span<ValueId> carried, float repeats, Step&& step) {
   Instr& original = root();
-  Block* before = original.block;
-  Block* after = function().splitBefore(original);
+  Block* after = original.block;
+  Block* before = function().splitOffHead(original);
   Block* loop = function().newBlock();
   before->append(function().create(Op::Jump, 0, 0));
   function().connect(before, loop, 1);

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include <charconv>
 #include <ranges>
 
 #include "support/error.h"
@@ -29,6 +30,7 @@ constexpr std::string_view kRefusedAttributes[] = {"branch-target-enforcement",
                                                    "ssp",
                                                    "sspreq",
                                                    "sspstrong",
+                                                   "stackrealign",
                                                    "xray-instruction-threshold",
                                                    "zero-call-used-regs"};
 
@@ -132,6 +134,10 @@ Subtarget::Subtarget(Machine& owner, const Attributes& attributes)
     if (!entry || entry->value == "false" || entry->value == "none" || entry->value == "skip") continue;
     fail("the attribute '{}' is not supported", name);
   }
+  const std::string_view stackAlignment = attributes.value("alignstack");
+  u32 wanted = 0;
+  std::from_chars(stackAlignment.begin(), stackAlignment.end(), wanted);
+  if (wanted > target.frame.alignment) fail("the attribute 'alignstack({})' is not supported", wanted);
   if (attributes.value("use-soft-float") == "true") features = applyFeatures(owner, features, "+soft-float");
   for (size_t i = 0; i < target.features.size(); ++i) {
     const bool present = (features >> i) & 1;

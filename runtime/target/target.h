@@ -213,6 +213,7 @@ struct Convention {
   Reg nest;
   Reg tailCallee;  ///< Holds the address in an indirect tail call.
   UnitSet preserved;
+  FeatureSet refusesVectors;  ///< With any of these, others expect vectors in registers that the description lacks.
 };
 
 struct FrameInfo {

@@ -17,7 +17,7 @@ SATURATING = "uadd.sat sadd.sat usub.sat ssub.sat ushl.sat sshl.sat".split()
 PREDICATES = "eq ne ult ule ugt uge slt sle sgt sge".split()
 FLOAT_PREDICATES = "oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une".split()
 REALS = [0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 127.5, -128.5, 255.0, 256.0, 65504.0, 2.0**31, -(2.0**31), 2.0**32, 2.0**63]
-REALS += [-(2.0**63), 2.0**64, 3 * 2.0**100, 2.0**-20, 2.0**-140, 2.0**-1040, float("inf"), float("-inf"), float("nan")]
+REALS += [-(2.0**63), 2.0**64, 3 * 2.0**100, 2.0**-20, 2.0**-140, 2.0**-1040, *map(float, ["inf", "-inf", "nan"])]
 
 PRINT = """
 @format = private constant [7 x i8] c"%08x%c\\00"
@@ -92,7 +92,8 @@ class Case:
         t, a = f"i{width}", self.integer(width)
         overflows = [f"{sign}{op}.with.overflow" for sign in "us" for op in ("add", "sub", "mul")]
         unary = ["abs", "ctlz", "cttz", "ctpop", "bitreverse"] + ["bswap"] * (width % 16 == 0)
-        name = self.rng.choice(overflows + unary + SATURATING + "smin smax umin umax fshl fshr ucmp scmp".split())
+        funnels = ["fshl", "fshr"] * (width != 129)  # The oracle cannot compile those.
+        name = self.rng.choice(overflows + unary + funnels + SATURATING + "smin smax umin umax ucmp scmp".split())
         if name in unary:
             return f"%r = call {t} @llvm.{name}.{t}({t} {a}{', i1 0' if name in unary[:3] else ''})", width
         b = a if "fsh" in name and self.rng.random() < 0.4 else self.integer(width, self.second(name, width))
@@ -107,7 +108,8 @@ class Case:
         width, chosen = self.rng.choice(WIDTHS), self.rng.choice(WIDTHS)
         value = self.number(width)
         other = (value + self.rng.randint(-1, 1)) % (1 << width) if self.rng.random() < 0.5 else None
-        test = f"%c = icmp {self.rng.choice(PREDICATES)} i{width} {self.integer(width, value)}, {self.integer(width, other)}"
+        operands = f"{self.integer(width, value)}, {self.integer(width, other)}"
+        test = f"%c = icmp {self.rng.choice(PREDICATES)} i{width} {operands}"
         return f"{test}\n%r = select i1 %c, i{chosen} {self.integer(chosen)}, i{chosen} {self.integer(chosen)}", chosen
 
     def resize(self):
@@ -181,12 +183,12 @@ def check(compiler, seed, folder):
     cases = [Case(rng) for _ in range(400)]
     (folder / "cases.ll").write_text(module(cases))
     run("llvm-as-22", folder / "cases.ll", "-o", folder / "cases.bc")
-    expected = run("lli-22", "-O0", "--fast-isel=0", folder / "cases.bc").splitlines()
+    expected = run("lli-22", folder / "cases.bc").splitlines()
     for flags in (["-O2"], ["-O0", "-mattr=+strict-align,+hwdiv-arm"]):
         target = [f"-mtriple={TRIPLE}", "-relocation-model=pic", "-filetype=obj", *verify_flags(compiler)]
         run(*BOUNDED, compiler, *target, *flags, folder / "cases.bc", "-o", folder / "cases.o")
         run(GCC, folder / "cases.o", "-lm", "-o", folder / "cases")
-        printed = run("qemu-arm", *QEMU[QEMU.index("-L") :], folder / "cases").splitlines()
+        printed = run(*QEMU, "-cpu", "cortex-a15", folder / "cases").splitlines()
         for case, right, ours in zip(cases, expected, printed, strict=True):
             if right != ours:
                 raise Failure(f"{flags}: {case.body}\nof {case.arguments}\ngives {ours}, not {right}")
@@ -197,7 +199,7 @@ def main():
     parser.add_argument("--seeds", type=int, default=100 if FULL else 6)
     arguments = parser.parse_args()
     seeds = {f"seed-{seed}": seed for seed in range(arguments.seeds)}
-    check_all(seeds, lambda seed, folder: check(arguments.cc, seed, folder), arguments)
+    check_all(lambda seed, folder: check(arguments.cc, seed, folder), seeds, arguments.keep)
 
 
 if __name__ == "__main__":
