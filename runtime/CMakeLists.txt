@@ -5,7 +5,7 @@ target_include_directories(cg_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 # Only fmt's headers: support/format.cpp stands in for its library.
 target_include_directories(cg_core SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
 
-set(stages read optimize legalize select allocate frame finish emit)
+set(stages read optimize legalize select allocate frame finish emit assemble)
 foreach(stage IN LISTS stages)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${stage}/*.cpp)
   if(sources)
@@ -13,5 +13,7 @@ foreach(stage IN LISTS stages)
     target_link_libraries(cg_${stage} PUBLIC cg_core)
   endif()
 endforeach()
+# The one exception: the assembler builds the same objects as the emitter.
+target_link_libraries(cg_assemble PUBLIC cg_emit)
 
 add_subdirectory(driver)

@@ -81,6 +81,10 @@ class Checker {
   std::map<std::string, Entity> names_;
 };
 
+class Clauses;
+/// The string of a clause, or an empty one if the clause is absent.
+std::string optionalString(const Clauses& clauses, std::string_view key);
+
 /// The names that an item stands for: itself, or a range such as r0..r12.
 std::vector<Expr> expandNames(const Expr& item);
 
@@ -92,6 +96,8 @@ void checkRule(Checker& checker, const Declaration& declaration, std::vector<Rul
 
 void checkImmediate(Checker& checker, const Declaration& setting);
 void checkEnumeration(Checker& checker, const Declaration& setting);
+void checkAssembler(Checker& checker, const Declaration& setting);
+void checkSpelling(Checker& checker, const Declaration& setting);
 const Helper* checkHelper(Checker& checker, const Declaration& declaration);
 
 }  // namespace cg::gen

@@ -12,10 +12,6 @@ constexpr size_t kMostFeatures = 64;
 constexpr size_t kMostClasses = 64;
 constexpr u32 kMostUnits = 512;
 
-std::string optionalString(const Clauses& clauses, std::string_view key) {
-  return clauses.find(key) ? Checker::string(clauses.find(key)->only()) : "";
-}
-
 i64 optionalNumber(Checker& checker, const Clauses& clauses, std::string_view key, i64 otherwise) {
   return clauses.find(key) ? checker.number(clauses.find(key)->only()) : otherwise;
 }
@@ -287,7 +283,7 @@ void checkObject(Checker& checker, const Declaration& setting) {
 }
 
 struct SettingKind {
-  enum Count : u8 { Any, AtLeastOne, ExactlyOne };
+  enum Count : u8 { Any = 0, AtLeastOne = 1, AtMostOne = 2, ExactlyOne = AtLeastOne | AtMostOne };
 
   std::string_view keyword;
   void (*check)(Checker&, const Declaration&);
@@ -317,9 +313,15 @@ constexpr SettingKind kSettings[] = {
     {"constraint", checkConstraint},
     {"weak", checkWeak},
     {"object", checkObject, SettingKind::ExactlyOne},
+    {"assembler", checkAssembler, SettingKind::AtMostOne},
+    {"spelling", checkSpelling},
 };
 
 }  // namespace
+
+std::string optionalString(const Clauses& clauses, std::string_view key) {
+  return clauses.find(key) ? Checker::string(clauses.find(key)->only()) : "";
+}
 
 void checkMachine(Checker& checker, const std::vector<Declaration>& declarations, Location file) {
   for (const SettingKind& kind : kSettings) {
@@ -327,13 +329,13 @@ void checkMachine(Checker& checker, const std::vector<Declaration>& declarations
     for (const Declaration& setting : declarations) {
       if (setting.kind != Declaration::Kind::Setting || setting.keyword != kind.keyword) continue;
       checker.attempt(setting.items.empty() ? Expr() : setting.items.front(), [&] {
-        if (++seen > 1 && kind.count == SettingKind::ExactlyOne)
+        if (++seen > 1 && (kind.count & SettingKind::AtMostOne))
           mistake(setting.where, "a description has only one '{}'", kind.keyword);
         if (setting.guard && !kind.takesGuard) mistake(setting.guard->where, "'{}' takes no condition", kind.keyword);
         kind.check(checker, setting);
       });
     }
-    if (seen == 0 && kind.count != SettingKind::Any)
+    if (seen == 0 && (kind.count & SettingKind::AtLeastOne))
       checker.diagnostics.report({file, fmt::format("the description has no '{}'", kind.keyword)});
   }
   for (const Declaration& setting : declarations) {

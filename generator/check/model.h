@@ -225,6 +225,21 @@ struct ObjectFormat {
   std::string codeMapping, dataMapping, comment, preamble;
 };
 
+struct OperandModifier {
+  char letter = 0;
+  i64 part = 0;
+  const RegisterClass* view = nullptr;
+  std::string syntax;
+};
+
+struct Assembler {
+  u64 assumed = 0;
+  std::string immediatePrefix, literalPrefix, memory, padding;
+  std::vector<std::pair<std::string, i64>> predicateSynonyms;
+  std::vector<OperandModifier> modifiers;
+  std::vector<std::pair<std::string, std::string>> respellings;  ///< As written, and as meant.
+};
+
 inline constexpr const char* kRuleSets[] = {"combine", "legalize", "select", "expand", "peephole", "invert", "relax"};
 
 struct Model {
@@ -259,6 +274,7 @@ struct Model {
   Frame frame;
   std::vector<Constraint> constraints;
   ObjectFormat object;
+  Assembler assembler;
   std::vector<Modifier> modifiers = {{}};  ///< Entry 0 is no modifier.
   std::vector<DataRelocation> dataRelocations;
 };

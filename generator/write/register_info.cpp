@@ -21,6 +21,7 @@ class DescriptorWriter {
     instructions();
     conventions();
     object();
+    assembler();
     for (const char* set : kRuleSets) field(set, fmt::format("{}Rules", set));
     field("encode", "encode");
     field("makeExtension", model_.hasExtension ? "makeExtension" : "nullptr");
@@ -174,6 +175,24 @@ class DescriptorWriter {
                                 format.explicitAddends, format.codeAlignment, gen::quoted(format.codeMapping),
                                 gen::quoted(format.dataMapping), gen::quoted(format.comment),
                                 gen::quoted(format.preamble), modifiers, relocations));
+  }
+
+  void assembler() {
+    const Assembler& info = model_.assembler;
+    const std::string synonyms = table("PredicateSynonym", info.predicateSynonyms, [](const auto& entry) {
+      return fmt::format("{{{}, {}}}", gen::quoted(entry.first), entry.second);
+    });
+    const std::string modifiers = table("OperandModifier", info.modifiers, [](const OperandModifier& m) {
+      return fmt::format("{{'{}', {}, {}, {}}}", m.letter, m.part, m.view ? std::to_string(m.view->index) : "kNoClass",
+                         gen::quoted(m.syntax));
+    });
+    const std::string respellings = table("Respelling", info.respellings, [](const auto& entry) {
+      return fmt::format("{{{}, {}}}", gen::quoted(entry.first), gen::quoted(entry.second));
+    });
+    field("assembler",
+          fmt::format("{{{:#x}, {}, {}, {}, {}, {}, {}, {}}}", info.assumed, gen::quoted(info.immediatePrefix),
+                      gen::quoted(info.literalPrefix), gen::quoted(info.memory), gen::quoted(info.padding), synonyms,
+                      modifiers, respellings));
   }
 
   const Model& model_;

@@ -67,7 +67,8 @@ void AllocationChecker::checkConstraints(const Instr& instr) const {
   for (const Operand& def : instr.defs()) {
     if (def.tied && def.reg != instr.use(def.form).reg) reject(instr, "a tied result is not in its operand's register");
     for (const Operand& other : def.early ? instr.operands() : instr.defs()) {
-      if (&other != &def && target_.registers[other.reg].overlaps(target_.registers[def.reg]))
+      const bool isOwn = &other == &def || (def.tied && &other == &instr.use(def.form));
+      if (!isOwn && target_.registers[other.reg].overlaps(target_.registers[def.reg]))
         reject(instr, "a result overlaps another operand");
     }
   }

@@ -209,6 +209,7 @@ void Allocator::allocateConstrained(Instr& instr, std::span<const Distance> next
       }
       target_.addUnits(taken, uses[i].reg);
       if (isTied) target_.addUnits(destroyed, tied->reg = uses[i].reg);
+      if (isTied && tied->early) target_.addUnits(claimed, tied->reg);
     }
   }
 

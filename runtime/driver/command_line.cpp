@@ -47,7 +47,7 @@ std::vector<std::string> respell(const CLI::App& app, std::span<const char* cons
 
 std::string defaultOutput(std::string input, FileType fileType) {
   if (input == "-") return input;
-  if (input.ends_with(".ll") || input.ends_with(".bc")) input.resize(input.rfind('.'));
+  if (input.ends_with(".ll") || input.ends_with(".bc") || input.ends_with(".s")) input.resize(input.rfind('.'));
   return input + (fileType == FileType::Object ? ".o" : ".s");
 }
 
@@ -57,7 +57,7 @@ CommandLine parseCommandLine(std::span<const char* const> arguments) {
   constexpr u32 kMostThreads = 1024;
   CommandLine line;
   Options& options = line.options;
-  std::string fileType = "asm";
+  std::string fileType;
   std::string relocationModel = "static";
   const auto addFeatures = [&](const std::vector<std::string>& lists) {
     for (const std::string& list : lists) options.features.append(options.features.empty() ? "" : ",").append(list);
@@ -65,7 +65,7 @@ CommandLine parseCommandLine(std::span<const char* const> arguments) {
 
   CLI::App app("Compiles LLVM IR, as bitcode or text. Every flag may have one dash or two.", "cgrun");
   app.set_version_flag("--version", "cgrun " CODEGEN_VERSION);
-  app.add_option("input", line.input, "The module; - or nothing for standard input");
+  app.add_option("input", line.input, "The module, or a .s file to assemble; - or nothing for standard input");
   app.option_defaults()->take_last();
   app.add_option("-o", line.output, "The output; - for standard output (default: the input's name with .s or .o)");
   app.add_option("-O", options.optimizationLevel, "Optimisation level (default: 2)")->check(CLI::Range(0, 3));
@@ -102,6 +102,9 @@ CommandLine parseCommandLine(std::span<const char* const> arguments) {
   } catch (const CLI::ParseError& error) {
     fail("{}", error.what());
   }
+  line.isAssembly = line.input.ends_with(".s");
+  if (fileType.empty()) fileType = line.isAssembly ? "obj" : "asm";
+  if (line.isAssembly && fileType == "asm") fail("the input is assembly already; use -filetype=obj");
   options.fileType = fileType == "asm" ? FileType::Assembly : fileType == "obj" ? FileType::Object : FileType::Null;
   options.positionIndependent = relocationModel == "pic";
   if (line.output.empty()) line.output = defaultOutput(line.input, options.fileType);

@@ -12,6 +12,7 @@ struct CommandLine {
   Options options;
   std::string input = "-";
   std::string output;
+  bool isAssembly = false;  ///< The input is assembly text, by its name.
   bool debug = false;
   std::string reply;  ///< For --help or --version: what to print in place of compiling.
 };

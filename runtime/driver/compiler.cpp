@@ -5,8 +5,10 @@
 
 #include <atomic>
 #include <deque>
+#include <numeric>
 #include <thread>
 
+#include "assemble/assemble.h"
 #include "driver/pipeline.h"
 #include "emit/emitter.h"
 #include "ir/printer.h"
@@ -77,14 +79,19 @@ class ModuleCompiler {
     machine_->adopt(module_);
     if (module_.hasDebugInfo) machine_->warnings.emplace_back("debug information is not supported, and is skipped");
     makeSubtargets();
+    const AssemblyScope scope(module_, *machine_, allFeatures());
+    machine_->assemblyScope = &scope;
     stopwatch_.lap(kReadModule);
+    const bool makesObject = options_.fileType == FileType::Object;
+    if (makesObject && !module_.assembly.empty()) return compileThroughText(input, targets);
 
     const EmitContext context = {module_, *machine_, featureSets_};
-    if (options_.fileType == FileType::Object) emitter_ = makeObjectEmitter(context);
+    if (makesObject) emitter_ = makeObjectEmitter(context);
     if (options_.fileType == FileType::Assembly) emitter_ = makeAssemblyEmitter(context);
     stopwatch_.lap(kEmitModule);
 
     compileBodies(threadCount(input.size()));
+    if (needsText_) return compileThroughText(input, targets);
 
     stopwatch_.restart();
     std::string output = emitter_ ? emitter_->finish() : "";
@@ -112,6 +119,28 @@ class ModuleCompiler {
 
   std::string inFunction(SymbolId function, const std::exception& error) const {
     return fmt::format("in function '{}': {}", module_.symbols[function].name, describe(error));
+  }
+
+  FeatureSet allFeatures() const {
+    return std::reduce(featureSets_.begin(), featureSets_.end(), FeatureSet{}, std::bit_or());
+  }
+
+  /// Assembly can define and use any symbol and section, so it is assembled together with the text of all the rest.
+  std::string compileThroughText(std::string_view input, std::span<const Target* const> targets) {
+    debug("starting again, to assemble the module as text");
+    Options options = options_;
+    options.fileType = FileType::Assembly;
+    ModuleCompiler printer(options, listeners_);
+    const std::string text = printer.run(input, targets);
+    stopwatch_.add(printer.stopwatch_);
+    stopwatch_.restart();
+    try {
+      std::string object = assembleFile(text, *machine_, allFeatures());
+      stopwatch_.lap(kEmitModule);
+      return object;
+    } catch (const AssemblyError& error) {
+      fail("in assembly: {}", error.what());
+    }
   }
 
   void checkPassNames() const {
@@ -174,7 +203,7 @@ class ModuleCompiler {
     }
     for (const Worker& worker : workers) stopwatch_.add(worker.stopwatch);
     const Worker& first = *std::ranges::min_element(workers, {}, &Worker::failedBody);
-    if (failed_) throw Error(first.error);
+    if (failed_ && !needsText_) throw Error(first.error);
   }
 
   /// Bodies are taken in order, and each one taken is finished, so every body before a failed one is tried.
@@ -198,7 +227,8 @@ class ModuleCompiler {
         worker.reader->read(index, function);
         afterPass(kRead, function);
         runPipeline(function, afterPass);
-        if (worker.emitter) worker.emitter->emit(index, function);
+        if (function.hasText && options_.fileType == FileType::Object) failed_ = needsText_ = true;
+        if (worker.emitter && !needsText_) worker.emitter->emit(index, function);
         worker.stopwatch.lap(kEmit);
       } catch (const std::exception& error) {
         worker.failedBody = index;
@@ -219,6 +249,7 @@ class ModuleCompiler {
   std::unique_ptr<ModuleEmitter> emitter_;  ///< Null for FileType::Null.
   std::atomic<u32> nextBody_ = 0;
   std::atomic<bool> failed_ = false;
+  std::atomic<bool> needsText_ = false;
 };
 
 }  // namespace
@@ -234,6 +265,22 @@ Compilation compile(std::string_view input, const Options& options, std::span<co
   }
   result.warnings = compiler.warnings();
   result.times = compiler.times();
+  return result;
+}
+
+Compilation assemble(std::string_view text, const Options& options, std::span<const Target* const> targets) {
+  Compilation result;
+  try {
+    if (options.triple.empty()) fail("assembly names no target; give one with -mtriple");
+    Machine machine(targets, options, {});
+    result.output = assembleFile(text, machine, machine.features({}, {}));
+    result.warnings = machine.warnings;
+  } catch (const AssemblyError& error) {
+    result.error = error.what();
+    result.errorPlace = fmt::format(":{}:{}", error.position.line, error.position.column);
+  } catch (const std::exception& error) {
+    result.error = describe(error);
+  }
   return result;
 }
 

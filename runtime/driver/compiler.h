@@ -30,11 +30,15 @@ struct Compilation {
   std::string output;  ///< Empty if there is an error.
   std::vector<std::string> warnings;
   std::optional<std::string> error;  ///< The first in the order of the module, whatever the number of threads.
+  std::string errorPlace;            ///< ":line:column", to follow the name of an assembly file.
   std::vector<PassTime> times;       ///< In the order of the passes, with Options::timePasses.
 };
 
 /// `input` is bitcode or text.
 Compilation compile(std::string_view input, const Options& options, std::span<const Target* const> targets,
                     const Listeners& listeners = {});
+
+/// Makes an object of assembly text, for Options::triple.
+Compilation assemble(std::string_view text, const Options& options, std::span<const Target* const> targets);
 
 }  // namespace cg

@@ -52,11 +52,13 @@ int run(const CommandLine& line) {
     return EXIT_SUCCESS;
   }
   const InputFile input(line.input);
-  const Compilation result = compile(input.bytes(), line.options, builtinTargets(), makeListeners(line));
+  const Compilation result = line.isAssembly
+                                 ? assemble(input.bytes(), line.options, builtinTargets())
+                                 : compile(input.bytes(), line.options, builtinTargets(), makeListeners(line));
   const std::string name = line.input == "-" ? "<stdin>" : line.input;
   for (const std::string& warning : result.warnings) fmt::print(stderr, "cgrun: warning: {}: {}\n", name, warning);
   if (result.error) {
-    fmt::print(stderr, "cgrun: error: {}: {}\n", name, *result.error);
+    fmt::print(stderr, "cgrun: error: {}{}: {}\n", name, result.errorPlace, *result.error);
     return EXIT_FAILURE;
   }
   if (line.options.timePasses) printTimes(result.times);

@@ -1,6 +1,7 @@
 #include "driver/pipeline.h"
 
 #include "allocate/allocate.h"
+#include "assemble/assemble.h"
 #include "finish/finish.h"
 #include "frame/frame.h"
 #include "ir/control_flow.h"
@@ -58,6 +59,7 @@ constexpr Pass kPasses[] = {
     {"peephole", applyPeepholes, Pass::kOptional, IrForm::Allocated},
     {"predicate", predicateBranches, Pass::kOptional, IrForm::Allocated},
     {"layout", layOutBlocks, Pass::kRequired, IrForm::Allocated},
+    {"assemble", assembleStatements, Pass::kRequired, IrForm::Allocated},
     {"fit-distances", fitDistances, Pass::kRequired, IrForm::Allocated},
 };
 

@@ -9,24 +9,9 @@
 namespace cg {
 namespace {
 
-std::string_view sectionTypeName(u32 type) {
-  switch (type) {
-    case SHT_NOBITS: return "nobits";
-    case SHT_NOTE: return "note";
-    case SHT_INIT_ARRAY: return "init_array";
-    case SHT_FINI_ARRAY: return "fini_array";
-    case SHT_PREINIT_ARRAY: return "preinit_array";
-    default: return "progbits";
-  }
-}
-
-std::string_view symbolTypeName(u8 type) {
-  switch (type) {
-    case STT_FUNC: return "function";
-    case STT_GNU_IFUNC: return "gnu_indirect_function";
-    case STT_TLS: return "tls_object";
-    default: return "object";
-  }
+template <class Names>
+std::string_view nameOf(const Names& names, u32 type) {
+  return std::ranges::find(names, type, [](const auto& entry) { return entry.first; })->second;
 }
 
 u32 alignmentOf(const Function& function, const Target& target) {
@@ -90,6 +75,7 @@ class AssemblyEmitter final : public ModuleEmitter {
   std::string finish() override {
     reserveText();
     printFileStart();
+    text_ << context_.module.assembly << (context_.module.assembly.empty() ? "" : "\n");
     for (size_t i = 0; i < bodies_.size(); ++i) {
       const SymbolId function = context_.module.bodies[i];
       startDefinition(object_.symbols[function].section);
@@ -125,18 +111,15 @@ class AssemblyEmitter final : public ModuleEmitter {
   }
 
   void switchTo(SectionId id) {
-    static constexpr std::pair<u64, char> kFlagLetters[] = {
-        {SHF_ALLOC, 'a'},   {SHF_WRITE, 'w'}, {SHF_EXECINSTR, 'x'}, {SHF_MERGE, 'M'},
-        {SHF_STRINGS, 'S'}, {SHF_TLS, 'T'},   {SHF_GNU_RETAIN, 'R'}};
     if (std::exchange(current_, id) == id) return;
     const Section& section = object_.sections[id];
     text_ << "\t.section\t";
     printName(text_, section.name);
     text_ << ",\"";
-    for (const auto& [flag, letter] : kFlagLetters) {
+    for (const auto& [flag, letter] : kSectionFlagLetters) {
       if (section.flags & flag) text_ << letter;
     }
-    text_ << (section.group ? "G" : "") << "\",%" << sectionTypeName(section.type);
+    text_ << (section.group ? "G" : "") << "\",%" << nameOf(kSectionTypeNames, section.type);
     if (section.flags & SHF_MERGE) text_ << ',' << section.entrySize;
     if (section.group) {
       text_ << ',';
@@ -158,7 +141,7 @@ class AssemblyEmitter final : public ModuleEmitter {
     if (symbol.binding == STB_GLOBAL && symbol.isDefined()) directive(".globl") << '\n';
     if (symbol.binding == STB_WEAK) directive(".weak") << '\n';
     if (symbol.visibility != STV_DEFAULT) directive(symbol.visibility == STV_HIDDEN ? ".hidden" : ".protected") << '\n';
-    if (symbol.type != STT_NOTYPE) directive(".type") << ",%" << symbolTypeName(symbol.type) << '\n';
+    if (symbol.type != STT_NOTYPE) directive(".type") << ",%" << nameOf(kSymbolTypeNames, symbol.type) << '\n';
   }
 
   void printDatum(const Outline::Datum& datum) {

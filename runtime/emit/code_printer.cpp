@@ -30,6 +30,9 @@ void CodePrinter::printDirective(const Instr& instr) {
   } else if (instr.op == Op::Data) {
     text_ << dataDirective(instr.attribute(0));
     printOperand({.kind = OperandType::Kind::Immediate}, instr.use(1));
+  } else if (instr.op == Op::Text) {
+    text_ << function_->statements[instr.attribute(1)].text;
+    for (const Operand& symbol : instr.uses().subspan(2)) used_[function_->references[symbol.reference()].index] = true;
   } else {
     fail("internal error: '{}' has no syntax", target_.nameOf(instr.op));
   }
@@ -64,14 +67,10 @@ void CodePrinter::printSyntax(const Instr& instr, std::span<const SyntaxPiece> s
 
 void CodePrinter::printOperand(const OperandType& type, Operand operand) {
   if (operand.isReference()) {
+    if (type.notation == OperandType::Notation::Term) text_ << "+ ";
     printReference(function_->references[operand.reference()]);
   } else if (type.kind == OperandType::Kind::Register) {
-    // The allocator knows only the class that this one may be a view of.
-    const RegisterInfo& given = target_.registers[operand.reg];
-    const bool isView =
-        !given.isIn(type.registerClass) && target_.classes[type.registerClass].allocatedAs != type.registerClass;
-    text_
-        << (isView ? target_.registers[target_.registerWithEncoding(type.registerClass, given.encoding)] : given).name;
+    text_ << registerName(target_, type.registerClass, operand.reg);
   } else if (type.kind == OperandType::Kind::Enumeration) {
     text_ << type.spellings[function_->immediate(operand)];
   } else {
@@ -87,6 +86,8 @@ void CodePrinter::printImmediate(const OperandType& type, i64 value) {
       text_ << fmt::format("{:#}", std::bit_cast<float>(static_cast<u32>(value)));
       break;
     case OperandType::Notation::Float64: text_ << fmt::format("{:#}", std::bit_cast<double>(value)); break;
+    case OperandType::Notation::Term: text_ << (value < 0 ? "- " : "+ ") << std::abs(value); break;
+    case OperandType::Notation::Steps: text_ << (value < 0 ? "" : "+") << value / i64{type.multiple}; break;
     case OperandType::Notation::RegisterList:
       for (u64 mask = value; mask != 0; mask &= mask - 1) {
         text_ << target_.registers[target_.registerWithEncoding(type.registerClass, std::countr_zero(mask))].name;

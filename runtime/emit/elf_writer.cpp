@@ -297,12 +297,12 @@ class ElfWriter {
   }
 
   void writeSymbols() {
-    static constexpr ObjectSymbol kFile = {.type = STT_FILE};
+    static constexpr ObjectSymbol kFile = {.type = STT_FILE, .absolute = true};
     const Header& header = headers_[symbolTable_];
     Cursor out = at(header.offset + header.entrySize);
     for (size_t i = 1; i < symbols_.size(); ++i) {
       const ObjectSymbol& symbol = symbols_[i].symbol ? object_.symbols[symbols_[i].symbol] : kFile;
-      u32 section = symbol.common ? SHN_COMMON : symbol.type == STT_FILE ? SHN_ABS : SHN_UNDEF;
+      u32 section = symbol.common ? SHN_COMMON : symbol.absolute ? SHN_ABS : SHN_UNDEF;
       if (symbol.section) {
         section = sectionNumbers_[symbol.section].contents;
         if (section >= SHN_LORESERVE) {

@@ -7,13 +7,12 @@ namespace {
 
 constexpr u32 kUnplaced = ~u32{0};
 
-/// The linker reads an addend in an instruction as a signed number, even from a field that is otherwise unsigned.
+}  // namespace
+
 bool holdsAddend(const OperandType& type, i64 addend) {
   if (type.minimum < 0) return type.fits(addend);
   return -(type.maximum / 2) - 1 <= addend && addend <= type.maximum / 2;
 }
-
-}  // namespace
 
 u32 dataRelocationType(const Target& target, u32 bytes, u8 modifier, bool relative) {
   for (const DataRelocation& candidate : target.object.dataRelocations) {

@@ -63,6 +63,8 @@ class Encoder {
   std::vector<u32> dataBoundaries_;
 };
 
+/// The linker reads an addend in an instruction as a signed number, even from a field that is otherwise unsigned.
+bool holdsAddend(const OperandType& type, i64 addend);
 /// The relocation for a reference in data. Fails if the target has none.
 u32 dataRelocationType(const Target& target, u32 bytes, u8 modifier, bool relative);
 

@@ -9,6 +9,27 @@
 
 namespace cg {
 
+/// The operands of a directive in assembly text. Each call takes the next, or fails.
+class DirectiveReader {
+ public:
+  virtual ~DirectiveReader() = default;
+
+  /// Takes the character if it is next.
+  virtual bool accept(char character) = 0;
+  virtual void expect(char character) = 0;
+  virtual i64 number() = 0;
+  /// A string in quotes, or else what comes before the next comma.
+  virtual std::string_view text() = 0;
+  virtual const RegisterInfo& oneRegister() = 0;
+  /// The encodings of a list such as "r4-r7, lr", as a mask.
+  virtual u64 registerList() = 0;
+
+  /// A temporary symbol for the current place.
+  virtual SymbolId here() = 0;
+  /// Lets the statements that follow use the feature.
+  virtual void enable(std::string_view feature) = 0;
+};
+
 /// The const members run on the workers, concurrently. The others run on one thread, in the order of the module.
 class FormatExtension {
  public:
@@ -24,6 +45,13 @@ class FormatExtension {
   /// Between the function's name and its first instruction.
   virtual void printFunctionStart(Text& /*text*/, const Function& /*function*/) const {}
   virtual void printFunctionEnd(Text& /*text*/, const Function& /*function*/) const {}
+
+  // For an object that is made from assembly text, in place of all the above
+  /// Returns false if the directive is not the target's.
+  virtual bool readDirective(Object& /*object*/, std::string_view /*name*/, DirectiveReader& /*operands*/) {
+    return false;
+  }
+  virtual void finishAssembly(Object& /*object*/) {}
 };
 
 /// The target's extension, or one that does nothing.

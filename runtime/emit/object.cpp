@@ -23,6 +23,11 @@ SymbolId Object::findOrDeclare(std::string_view name) {
   return symbols.add({.name = name, .binding = STB_GLOBAL});
 }
 
+bool Object::isFixedDistance(const ObjectSymbol& plus, const ObjectSymbol& minus) const {
+  if (!plus.section || plus.section != minus.section) return false;
+  return plus.binding != STB_WEAK && plus.type != STT_GNU_IFUNC && !(sections[plus.section].flags & SHF_MERGE);
+}
+
 std::span<const u8> Object::integer(u64 value, u32 bytes) {
   const std::span<u8> place = arena.array<u8>(bytes);
   storeInteger(place.data(), value, bytes, bigEndian);

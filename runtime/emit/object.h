@@ -25,9 +25,10 @@ struct ObjectSymbol {
   u8 binding = STB_LOCAL;
   u8 visibility = STV_DEFAULT;
   bool common : 1 = false;
+  bool absolute : 1 = false;   ///< Its value is a plain number.
   bool temporary : 1 = false;  ///< It is left out of the file unless a relocation cannot do without it.
 
-  bool isDefined() const { return section || common; }
+  bool isDefined() const { return section || common || absolute; }
 };
 
 struct Relocation {
@@ -76,6 +77,8 @@ struct Object {
   SymbolId sectionSymbol(SectionId section);
   /// The symbol with this name; an undefined one is added if there is none. Takes linear time.
   SymbolId findOrDeclare(std::string_view name);
+  /// Whether the linker can neither move the two apart nor put another definition in place of the first.
+  bool isFixedDistance(const ObjectSymbol& plus, const ObjectSymbol& minus) const;
   /// `value` in the object's byte order, in memory that lasts as long as the object.
   std::span<const u8> integer(u64 value, u32 bytes);
 };

@@ -119,7 +119,7 @@ class ObjectEmitter final : public ModuleEmitter {
     if (reference.minus) {
       const ObjectSymbol& plus = object_.symbols[reference.symbol];
       const ObjectSymbol& minus = object_.symbols[reference.minus];
-      if (isFixedDistance(plus, minus)) {
+      if (object_.isFixedDistance(plus, minus)) {
         const u64 distance = plus.value - minus.value + addend;
         return section.pieces.push_back({place, object_.integer(distance, reference.bytes)});
       }
@@ -131,13 +131,6 @@ class ObjectEmitter final : public ModuleEmitter {
     }
     const u32 type = dataRelocationType(target_, reference.bytes, 0, static_cast<bool>(reference.minus));
     section.relocations.push_back({place, addend, reference.symbol, type, reference.bytes});
-  }
-
-  /// Whether the linker can neither move the two apart nor put another definition in place of the first.
-  bool isFixedDistance(const ObjectSymbol& plus, const ObjectSymbol& minus) const {
-    if (!plus.section || plus.section != minus.section) return false;
-    return plus.binding != STB_WEAK && plus.type != STT_GNU_IFUNC &&
-           !(object_.sections[plus.section].flags & SHF_MERGE);
   }
 
   EmitContext context_;

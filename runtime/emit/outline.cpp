@@ -115,9 +115,6 @@ void addStructors(const Module& module, std::span<const Structor> structors, std
 }  // namespace
 
 Outline::Outline(const Module& module, const Machine& machine) {
-  if (module.assembly.find_first_not_of(" \t\r\n") != std::string_view::npos) {
-    fail("module-level assembly is not supported");
-  }
   object.sourceName = module.sourceName.substr(module.sourceName.rfind('/') + 1);
   object.bigEndian = module.bigEndian;
   object.groups = module.comdats;

@@ -86,6 +86,13 @@ void allowMerging(const Symbol& constant, Section& section, std::string& name) {
 
 }  // namespace
 
+void followConvention(Section& section) {
+  const SectionKind* convention = conventionFor(section.name);
+  if (!convention) return;
+  if (convention->type != SHT_PROGBITS) section.type = convention->type;
+  section.flags |= convention->flags;
+}
+
 SectionChooser::SectionChooser(const Module& module, const Options& options, Object& object)
     : module_(module), options_(options), object_(object) {
   named(kText.name);
@@ -124,12 +131,9 @@ SectionId SectionChooser::named(std::string_view name, ComdatId group) {
 
 SectionId SectionChooser::intern(Section wanted) {
   // Assemblers have some sections from the start, and take other flags under those names only for a unique section.
-  bool nameIsTaken = false;
-  if (const SectionKind* convention = conventionFor(wanted.name)) {
-    if (convention->type != SHT_PROGBITS) wanted.type = convention->type;
-    wanted.flags |= convention->flags;
-    nameIsTaken = wanted.name == convention->name && wanted.flags != convention->flags;
-  }
+  followConvention(wanted);
+  const SectionKind* convention = conventionFor(wanted.name);
+  bool nameIsTaken = convention && wanted.name == convention->name && wanted.flags != convention->flags;
   for (auto [entry, end] = sections_.equal_range({wanted.name, wanted.group.index}); entry != end; ++entry) {
     const Section& known = object_.sections[entry->second];
     if (known.type == wanted.type && known.flags == wanted.flags && known.entrySize == wanted.entrySize) {

@@ -8,6 +8,9 @@
 
 namespace cg {
 
+/// Gives a section the type and flags that its name implies, if it implies any.
+void followConvention(Section& section);
+
 /// Adds sections to the object as they are first needed.
 class SectionChooser {
  public:

@@ -66,6 +66,12 @@ std::string_view dataDirective(u32 bytes) {
   }
 }
 
+std::string_view registerName(const Target& target, ClassId id, Reg reg) {
+  const RegisterInfo& given = target.registers[reg];
+  const bool isView = !given.isIn(id) && target.classes[id].allocatedAs != id;
+  return (isView ? target.registers[target.registerWithEncoding(id, given.encoding)] : given).name;
+}
+
 SymbolNames::SymbolNames(const Object& object) : labelPrefix_(std::string(kTemporaryPrefix) + "BB") {
   // A private "x" is written ".Lx", which the input may have as another symbol's name.
   std::unordered_set<std::string_view> taken;

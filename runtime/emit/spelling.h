@@ -3,8 +3,19 @@
 
 #include "emit/object.h"
 #include "emit/text.h"
+#include "target/target.h"
 
 namespace cg {
+
+inline constexpr std::pair<u64, char> kSectionFlagLetters[] = {
+    {SHF_ALLOC, 'a'},   {SHF_WRITE, 'w'}, {SHF_EXECINSTR, 'x'}, {SHF_MERGE, 'M'},
+    {SHF_STRINGS, 'S'}, {SHF_TLS, 'T'},   {SHF_GNU_RETAIN, 'R'}};
+inline constexpr std::pair<u32, std::string_view> kSectionTypeNames[] = {
+    {SHT_PROGBITS, "progbits"},     {SHT_NOBITS, "nobits"},         {SHT_NOTE, "note"},
+    {SHT_INIT_ARRAY, "init_array"}, {SHT_FINI_ARRAY, "fini_array"}, {SHT_PREINIT_ARRAY, "preinit_array"}};
+inline constexpr std::pair<u32, std::string_view> kSymbolTypeNames[] = {
+    {STT_FUNC, "function"}, {STT_OBJECT, "object"}, {STT_TLS, "tls_object"},   {STT_GNU_IFUNC, "gnu_indirect_function"},
+    {STT_NOTYPE, "notype"}, {STT_FUNC, "STT_FUNC"}, {STT_OBJECT, "STT_OBJECT"}};
 
 /// In quotes, with escapes.
 void printString(Text& text, std::string_view bytes);
@@ -14,6 +25,9 @@ void printName(Text& text, std::string_view name);
 void printAddend(Text& text, i64 addend);
 /// The directive for an integer of 1, 2, 4 or 8 bytes, between tabs.
 std::string_view dataDirective(u32 bytes);
+
+/// The allocator knows only the class that the given one may be a view of.
+std::string_view registerName(const Target& target, ClassId id, Reg reg);
 
 /// The spelling of each symbol of an object, worked out once.
 class SymbolNames {

@@ -94,7 +94,7 @@ class DistanceFitter final : Expander {
     }
     bool changed = false;
     for (Instr* branch : far) {
-      const bool relaxed = apply(target().relax, *branch);
+      const bool relaxed = !branch->has(kVolatile) && apply(target().relax, *branch);
       if (!relaxed && !generously) fail("the function is too long for the branch `{}`", print(function(), *branch));
       changed |= relaxed;
     }

@@ -17,8 +17,12 @@ bool Expander::expandGeneric(Instr& instr) {
     case Op::Copy: return instr.def().reg == instr.use(0).reg && remove();
     case Op::ReadRegister: emit(Op::Copy, 1, {instr.def(), Operand::physical(instr.attribute(0))}); return remove();
     case Op::WriteRegister: emit(Op::Copy, 1, {Operand::physical(instr.attribute(1)), instr.use(0)}); return remove();
-    case Op::AsmGoto: emit(Op::Jump, 0, {}); return remove();
-    case Op::InlineAsm: return remove();
+    case Op::AsmGoto:
+      instr.op = Op::InlineAsm;
+      instr.block->append(function().create(Op::Jump, 0, 0));
+      instr.next->location = instr.location;
+      [[fallthrough]];
+    case Op::InlineAsm: return !function().statements[instr.attribute(0)].text.empty() || remove();
     case Op::Table: {
       // The entries are the operands that the jump has kept since selection.
       const std::span<const Operand> entries = outermost_->uses().subspan(target().info(outermost_->op).useCount);

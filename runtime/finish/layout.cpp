@@ -193,10 +193,15 @@ class BlockLayout final : Expander {
     table.previous->flags &= ~kGlued;
   }
 
+  void writeAssemblyLabels(const Block& block, Instr& statement) {
+    while (Operand* label = branchTarget(statement)) *label = operand(labelOf(destination(block, label->payload)));
+  }
+
   void writeBranches(Block& block, const Block* following) {
     Instr& last = *block.last;
     moveTo(last);
     if (last.op == Op::Jump) {
+      if (last.previous && last.previous->op == Op::InlineAsm) writeAssemblyLabels(block, *last.previous);
       goTo(destination(block, 0), following);
     } else if (last.op == Op::Table) {
       writeTable(block, last);

@@ -21,6 +21,10 @@ class FrameLowering final : public Rewriter {
     for (Block* block : function().blocks) {
       for (Instr& instr : *block) survey(instr);
     }
+    if (subtarget().naked) {
+      if (!references_.empty() || function().frame.outgoingBytes > 0) fail("a naked function cannot use the stack");
+      return;
+    }
     layout_ = layOutFrame(function(), usage_);
     // Freeing a register adds references to the emergency slot, which are within reach.
     for (size_t i = 0; i < references_.size(); ++i) eliminate(*references_[i].instr, references_[i].index);

@@ -15,6 +15,7 @@ void Function::reset(const Module& owner, SymbolId name) {
   literals.clear();
   signatures.clear();
   statements.clear();
+  hasText = false;
   locations.clear();
   exportedLabels.clear();
   prologue.clear();

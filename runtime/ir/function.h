@@ -146,6 +146,7 @@ class Function {
   u32 addressLabelCount = 0;  ///< The first labels, which the reader made for the addresses of blocks.
   bool isCombined = false;
   bool isSelected = false;
+  bool hasText = false;            ///< It holds assembly that can be encoded only with the rest of the module.
   bool controlFlowChanged = true;  ///< The order, dominators and loops are out of date.
 
   // Values

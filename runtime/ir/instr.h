@@ -59,9 +59,9 @@ static_assert(sizeof(Operand) == 8);
 enum InstrFlag : u8 {
   kNoSignedWrap = 1 << 0,
   kNoUnsignedWrap = 1 << 1,
-  kExact = 1 << 2,     ///< Of a division or a right shift.
-  kDisjoint = 1 << 3,  ///< Of an `or`.
-  kVolatile = 1 << 4,
+  kExact = 1 << 2,      ///< Of a division or a right shift.
+  kDisjoint = 1 << 3,   ///< Of an `or`.
+  kVolatile = 1 << 4,   ///< Also marks what inline assembly wrote, which no pass may change.
   kInvariant = 1 << 6,  ///< A load of what nothing in the function changes.
   kGlued = 1 << 5,      ///< No literal pool may come between this instruction and the next.
 };

@@ -41,10 +41,21 @@ struct Signature {
 class UnitSet;
 
 struct InlineAsm {
+  /// Where the lowered instruction has what the text calls `$0`, `$1` and so on.
+  struct Argument {
+    u32 index = 0;  ///< Of its first result or use.
+    u32 parts = 1;
+    u8 registerClass = 0;
+    bool isResult = false;
+    bool isMemory = false;
+  };
+
   std::string_view text;
   std::string_view constraints;
-  std::span<const u32> labels;        ///< For `asm goto`, the successor that each label names.
-  const UnitSet* clobbers = nullptr;  ///< Set when the constraints are lowered.
+  std::span<const u32> labels;  ///< For `asm goto`, the successor that each label names.
+  // Set when the constraints are lowered
+  const UnitSet* clobbers = nullptr;
+  std::span<const Argument> arguments;
 };
 
 }  // namespace cg

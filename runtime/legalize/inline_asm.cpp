@@ -29,7 +29,10 @@ struct Constraint {
     return !namesRegister() && codes.find_first_of(letters) != std::string_view::npos;
   }
   bool namesRegister() const { return codes.starts_with('{') && codes.ends_with('}'); }
-  std::string_view registerName() const { return codes.substr(1, codes.size() - 2); }
+  /// `kNoReg` for "memory", "cc" and the like, which hold nothing from one operation to the next.
+  Reg namedRegister(const Target& target) const {
+    return namesRegister() ? target.findRegister(codes.substr(1, codes.size() - 2)) : kNoReg;
+  }
   bool allowsMemory() const { return allows("moQVUg<>X"); }
   std::optional<u32> tiedOutput() const {
     u32 index = 0;
@@ -52,12 +55,22 @@ Binding bindTo(const Subtarget& subtarget, ClassId id, Type type, Reg fixed = kN
   return {id, fixed, part, (type.totalBits() + part.totalBits() - 1) / part.totalBits()};
 }
 
+/// A class of tuples holds no legal type, so the parts of the value are pinned to a tuple that is still free.
+void pinToTuple(const Target& target, const RegisterClass& tuples, Binding& binding, UnitSet& taken) {
+  const auto tuple = std::ranges::find_if(tuples.registers, [&](Reg reg) { return !target.anyUnitIn(taken, reg); });
+  if (tuple == tuples.registers.end()) return;
+  target.addUnits(taken, *tuple);
+  for (const Reg reg : target.classes[binding.registerClass].registers) {
+    if (target.registers[reg].firstUnit == target.registers[*tuple].firstUnit) binding.fixed = reg;
+  }
+}
+
 /// No class if the constraint allows no register.
-Binding findBinding(const Subtarget& subtarget, const Constraint& constraint, Type type) {
+Binding findBinding(const Subtarget& subtarget, const Constraint& constraint, Type type, UnitSet& taken) {
   const Target& target = subtarget.target;
   if (constraint.namesRegister()) {
-    const Reg reg = target.findRegister(constraint.registerName());
-    if (!reg) fail("the constraint '{}' names no register", constraint.text);
+    const Reg reg = constraint.namedRegister(target);
+    if (target.registers[reg].home == kNoClass) fail("the constraint '{}' names no register", constraint.text);
     return bindTo(subtarget, target.registers[reg].home, type, reg);
   }
   Binding best;
@@ -66,7 +79,12 @@ Binding findBinding(const Subtarget& subtarget, const Constraint& constraint, Ty
       continue;
     const Binding binding = bindTo(subtarget, candidate.registerClass, type);
     const auto isExact = [&](const Binding& b) { return b.part.totalBits() == type.totalBits(); };
-    if (best.count == 0 || (isExact(binding) && !isExact(best))) best = binding;
+    if (best.count > 0 && (!isExact(binding) || isExact(best) || best.fixed)) continue;
+    if (best.count > 1 && !subtarget.isLegal(binding.part)) {
+      pinToTuple(target, target.classes[binding.registerClass], best, taken);
+    } else {
+      best = binding;
+    }
   }
   return best;
 }
@@ -90,8 +108,7 @@ Reg registerOfPart(const Target& target, const Binding& binding, u32 index) {
 
 void Legalizer::lowerInlineAsm(Instr& statement) {
   InlineAsm& details = function().statements[statement.attribute(0)];
-  if (details.text.find_first_not_of(" \t\n") != std::string_view::npos)
-    fail("inline assembly with text is not supported");
+  if (details.text.find_first_not_of(" \t\n") == std::string_view::npos) details.text = {};
   auto* clobbers = function().arena.make<UnitSet>();
   details.clobbers = clobbers;
   const std::string_view constraints = details.constraints;
@@ -105,24 +122,42 @@ void Legalizer::lowerInlineAsm(Instr& statement) {
   Scratch<Output> outputs(function().arena);
   Scratch<Operand> defs(function().arena);
   Scratch<Operand> uses({statement.use(0)}, function().arena);
+  Scratch<InlineAsm::Argument> arguments(function().arena);
+  UnitSet taken = subtarget().reserved;
+  target().addUnits(taken, target().frame.framePointer);
+  for (const auto piece : std::views::split(constraints, ',')) {
+    const Reg reg = Constraint(std::string_view(piece.begin(), piece.end())).namedRegister(target());
+    target().addUnits(taken, reg);
+  }
+  u32 nextLabel = 0;
   u32 nextResult = 0;
   u32 nextArgument = 1;
   const auto usePart = [&](ValueId value, const Binding& binding, u32 index) {
     const Type whole = Type::integer(binding.count * binding.part.totalBits());
     if (binding.count > 1) value = binary(Op::LShr, reinterpret(value, whole), i64{index} * binding.part.totalBits());
     const ValueId part = typeOf(value) == binding.part ? value : reinterpret(value, binding.part);
-    constrain(part, binding.registerClass);
+    constrain(part, target().classes[binding.registerClass].allocatedAs);
     uses.push_back(Operand::of(part, registerOfPart(target(), binding, index)));
+  };
+
+  const auto useMemory = [&](ValueId address, InlineAsm::Argument& argument) {
+    argument.registerClass = subtarget().classOf(typeOf(address));
+    argument.isMemory = true;
+    uses.push_back(Operand::of(address));
   };
 
   for (const auto piece : std::views::split(constraints, ',')) {
     const Constraint constraint(std::string_view(piece.begin(), piece.end()));
     if (constraint.isClobber) {
-      if (const Reg reg = constraint.namesRegister() ? target().findRegister(constraint.registerName()) : kNoReg)
-        target().addUnits(*clobbers, reg);
+      target().addUnits(*clobbers, constraint.namedRegister(target()));
       continue;
     }
-    if (constraint.isLabel) continue;
+    InlineAsm::Argument& argument = arguments.emplace_back(InlineAsm::Argument{static_cast<u32>(uses.size())});
+    if (constraint.isLabel) {
+      if (nextLabel == details.labels.size()) fail("the constraint '{}' has no label", constraint.text);
+      uses.push_back(Operand::successor(details.labels[nextLabel++]));
+      continue;
+    }
     const bool isResult = constraint.isOutput && !constraint.isIndirect;
     if (isResult ? nextResult == statement.defCount : nextArgument == statement.useCount)
       fail("the constraint '{}' has no operand", constraint.text);
@@ -131,19 +166,20 @@ void Legalizer::lowerInlineAsm(Instr& statement) {
     if (constraint.isIndirect) {
       if (!constraint.allowsMemory()) fail("the constraint '{}' is not supported", constraint.text);
       if (constraint.isOutput) outputs.back().memory = value;
-      uses.push_back(Operand::of(value));
+      useMemory(value, argument);
       continue;
     }
 
     if (const std::optional<u32> tied = constraint.tiedOutput()) {
       if (*tied >= outputs.size()) fail("the constraint '{}' names no output", constraint.text);
       const Output& output = outputs[*tied];
+      argument = arguments[*tied];
       if (output.memory) store(value, {output.memory}, 0);
       for (u32 i = 0; i < output.binding.count; ++i) {
         Operand& def = defs[output.firstDef + i];
         if (uses.size() >= Operand::kMostForms) fail("the statement has too many operands");
         def.tied = def.reg == kNoReg;
-        def.early = false;
+        def.early &= def.tied;
         def.form = def.tied ? uses.size() : 0;
         usePart(value, output.binding, i);
       }
@@ -160,14 +196,15 @@ void Legalizer::lowerInlineAsm(Instr& statement) {
               : operand(offsetBy(referenceTo(constant), isOffsetSymbol ? bits(definition(value).input(1)) : 0)));
       continue;
     }
-    const Binding binding = findBinding(subtarget(), constraint, typeOf(value));
+    const Binding binding = findBinding(subtarget(), constraint, typeOf(value), taken);
     if (binding.count == 0) {
       if (!constraint.allowsMemory()) fail("an operand does not meet the constraint '{}'", constraint.text);
       const ValueId memory = temporary(typeOf(value).bytes());
-      uses.push_back(Operand::of(memory));
+      useMemory(memory, argument);
       isResult ? void(outputs.back() = {.result = value, .memory = memory}) : store(value, {memory}, 0);
       continue;
     }
+    argument = {static_cast<u32>(isResult ? defs.size() : uses.size()), binding.count, binding.registerClass, isResult};
     if (isResult) outputs.back() = {binding, static_cast<u32>(defs.size()), value};
     for (u32 i = 0; i < binding.count; ++i) {
       if (!isResult) {
@@ -177,11 +214,12 @@ void Legalizer::lowerInlineAsm(Instr& statement) {
       Operand& def =
           defs.emplace_back(Operand::of(function().newValue(binding.part), registerOfPart(target(), binding, i)));
       def.early = constraint.isEarly;
-      constrain(def.value(), binding.registerClass);
+      constrain(def.value(), target().classes[binding.registerClass].allocatedAs);
     }
   }
   if (nextResult != statement.defCount) fail("a result of inline assembly has no constraint");
 
+  details.arguments = function().arena.copy<InlineAsm::Argument>(arguments);
   const Instr& lowered = insertWith(statement.op, defs, uses);
   for (const Output& output : outputs) {
     if (!output.result) continue;

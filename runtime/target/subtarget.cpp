@@ -18,7 +18,6 @@ constexpr std::string_view kRefusedAttributes[] = {"branch-target-enforcement",
                                                    "instrument-function-entry-inlined",
                                                    "instrument-function-exit-inlined",
                                                    "interrupt",
-                                                   "naked",
                                                    "patchable-function",
                                                    "patchable-function-entry",
                                                    "patchable-function-prefix",
@@ -128,7 +127,8 @@ Subtarget::Subtarget(Machine& owner, const Attributes& attributes)
       optimizeSize(attributes.has("optsize") || attributes.has("minsize")),
       tailCalls(attributes.value("disable-tail-calls") != "true"),
       jumpTables(attributes.value("no-jump-tables") != "true"),
-      framePointer(framePointerPolicy(attributes.value("frame-pointer"))) {
+      naked(attributes.has("naked")),
+      framePointer(naked ? FramePointer::Optional : framePointerPolicy(attributes.value("frame-pointer"))) {
   for (const std::string_view name : kRefusedAttributes) {
     const Attributes::Entry* entry = attributes.find(name);
     if (!entry || entry->value == "false" || entry->value == "none" || entry->value == "skip") continue;

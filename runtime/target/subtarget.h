@@ -9,6 +9,8 @@
 
 namespace cg {
 
+class AssemblyScope;
+
 /// What the whole module is compiled for.
 struct Machine {
   const Target* target = nullptr;
@@ -18,6 +20,7 @@ struct Machine {
   FeatureSet tripleFeatures = 0;
   std::vector<SymbolId> library;  ///< The module's symbol for each of Target::librarySymbols.
   std::vector<std::string> warnings;
+  const AssemblyScope* assemblyScope = nullptr;  ///< What inline assembly can see of the module.
 
   /// Finds the target whose patterns match the triple.
   Machine(std::span<const Target* const> targets, const Options& given, std::string_view moduleTriple);
@@ -42,6 +45,7 @@ struct Subtarget {
   bool optimizeSize;
   bool tailCalls;
   bool jumpTables;
+  bool naked;
   FramePointer framePointer = FramePointer::Optional;
   UnitSet reserved;
   Type word;  ///< The widest legal integer type.

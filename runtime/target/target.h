@@ -235,6 +235,37 @@ struct AsmConstraint {
   const OperandType* immediate;
 };
 
+// Assembly
+
+/// Another way to write a statement. Both sides have holes: `{name}`, `{name...}` and `{cond}`.
+struct Respelling {
+  std::string_view written, meant;
+};
+
+struct PredicateSynonym {
+  std::string_view spelling;
+  u8 value;
+};
+
+/// What a letter does to an operand of inline assembly, as in `${0:H}`.
+struct OperandModifier {
+  char letter;
+  u8 part;                  ///< Which register, of a value that takes several.
+  ClassId view;             ///< The class whose name for the register is written, if any.
+  std::string_view syntax;  ///< Has `{}` for the bare register or number.
+};
+
+struct AssemblerInfo {
+  FeatureSet assumed;                ///< Assembly may use these whatever the processor.
+  std::string_view immediatePrefix;  ///< It may be left out.
+  std::string_view literalPrefix;    ///< Asks for the address of a word in a literal pool.
+  std::string_view memory;           ///< An operand in memory, with `{}` for the register that holds its address.
+  std::string_view padding;          ///< The instruction that fills a gap in code.
+  std::span<const PredicateSynonym> predicateSynonyms;
+  std::span<const OperandModifier> modifiers;
+  std::span<const Respelling> respellings;
+};
+
 // The whole
 
 struct Feature {
@@ -308,6 +339,7 @@ struct Target {
   FrameInfo frame;
   std::span<const AsmConstraint> constraints;
   ObjectInfo object;
+  AssemblerInfo assembler;
 
   RuleSet combine, legalize, select, expand, peephole, invert, relax;
   /// Writes `info(instr.op).bytes` bytes. `resolved` is the number for the operand that is a reference, if any.

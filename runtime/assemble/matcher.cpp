@@ -1,0 +1,195 @@
+// Each instruction is tried in the order of the description. A piece of syntax matches only if all that follows it
+// does too, so "r1" is not taken for the whole of "r1, lsl #2".
+#include "assemble/matcher.h"
+
+#include "target/subtarget.h"
+
+namespace cg::assembling {
+namespace {
+
+using Notation = OperandType::Notation;
+
+bool takesAddress(const OperandType& type, u8 modifier) {
+  return (type.relative && modifier == 0) ||
+         std::ranges::count(type.relocations, modifier, &RelocationChoice::modifier) > 0;
+}
+
+}  // namespace
+
+u64 takeRegisterRange(const Target& target, Scanner& scanner, ClassId id) {
+  const RegisterInfo& first = target.registers[registerNamed(target, scanner.word())];
+  const RegisterInfo& last = scanner.accept('-') ? target.registers[registerNamed(target, scanner.word())] : first;
+  return first.isIn(id) && last.isIn(id) ? lowMask(last.encoding + 1) & ~lowMask(first.encoding) : 0;
+}
+
+std::optional<i64> fitted(const OperandType& type, i64 value) {
+  if (type.notation == Notation::Steps && __builtin_mul_overflow(value, type.multiple, &value)) return std::nullopt;
+  const bool isWord = type.notation == Notation::Unsigned32 || (type.minimum == INT32_MIN && type.maximum == INT32_MAX);
+  if (isWord && fitsInBytes(value, 4)) value = signExtend(value, 32);
+  return type.fits(value) ? std::optional(value) : std::nullopt;
+}
+
+Matcher::Matcher(Function& function, Symbols& symbols)
+    : function_(function), target_(function.subtarget->target), symbols_(symbols) {}
+
+std::optional<Match> Matcher::match(std::string_view statement, FeatureSet features, bool anyOperandMayWait) {
+  anyOperandMayWait_ = anyOperandMayWait;
+  miss_ = {};
+  lastWord_ = {};
+  Scanner scanner(statement);
+  const char first = toLower(scanner.peek());
+  for (const InstrInfo& info : target_.instrs) {
+    if (info.syntax.empty() || (!info.syntax[0].text.empty() && toLower(info.syntax[0].text[0]) != first)) continue;
+    info_ = &info;
+    operands_.assign(info.defCount + info.useCount, {});
+    predicate_ = Instr::kAlways;
+    match_ = {};
+    if (!matchRest({info.syntax, info.parameters}, scanner)) continue;
+    if (!info.available(features)) {
+      miss_ = {statement.size(), "the processor lacks this instruction"};
+      continue;
+    }
+    for (const Parameter& parameter : info.parameters) {
+      Operand& operand = operandOf(parameter, {});
+      if (parameter.fixed) operand = Operand::physical(parameter.fixed);
+      if (parameter.tiedUse >= 0) operands_[info.defCount + parameter.tiedUse] = operand;
+    }
+    match_.instr = function_.create(targetOp(&info - target_.instrs.data()), info.defCount, info.useCount);
+    match_.instr->predicate = predicate_;
+    std::ranges::copy(operands_, match_.instr->operands().begin());
+    return match_;
+  }
+  return std::nullopt;
+}
+
+Operand& Matcher::operandOf(const Parameter& parameter, const Rest& rest) {
+  return operands_[parameter.index + (parameter.isResult ? 0 : info_->defCount + rest.firstUse)];
+}
+
+bool Matcher::missAt(Scanner scanner, std::string_view problem) {
+  scanner.skipSpaces();
+  if (scanner.offset() > miss_.offset || (scanner.offset() == miss_.offset && miss_.problem.empty()))
+    miss_ = {scanner.offset(), std::string(problem)};
+  return false;
+}
+
+bool Matcher::matchRest(Rest rest, Scanner scanner) {
+  if (rest.next == rest.syntax.size())
+    return rest.outer ? matchRest(*rest.outer, scanner) : scanner.atEnd() || missAt(scanner);
+  const SyntaxPiece& piece = rest.syntax[rest.next++];
+  if (!scanner.match(piece.text, target_.assembler.immediatePrefix)) return missAt(scanner);
+  if (piece.parameter == SyntaxPiece::kNothing) return matchRest(rest, scanner);
+  if (piece.parameter == SyntaxPiece::kPredicate) {
+    return forPredicates(target_, scanner, [&](u8 value, Scanner after) {
+      predicate_ = value == target_.alwaysPredicate ? Instr::kAlways : value;
+      return matchRest(rest, after);
+    });
+  }
+  const Parameter& parameter = rest.parameters[piece.parameter];
+  const OperandType& type = *parameter.type;
+  switch (type.kind) {
+    case OperandType::Kind::Compound: return matchForms(parameter, rest, scanner);
+    case OperandType::Kind::Register: return matchRegister(parameter, rest, scanner);
+    case OperandType::Kind::Immediate:
+      return type.notation == Notation::RegisterList ? matchList(parameter, rest, scanner)
+                                                     : matchImmediate(parameter, rest, scanner);
+    case OperandType::Kind::Enumeration: break;
+  }
+  for (i64 value = 0; value < std::ssize(type.spellings); ++value) {
+    Scanner after = scanner;
+    if (after.match(type.spellings[value]) && matchNumber(parameter, value, rest, after)) return true;
+  }
+  return missAt(scanner);
+}
+
+bool Matcher::matchForms(const Parameter& parameter, const Rest& rest, Scanner scanner) {
+  Operand* fields = &operandOf(parameter, rest);
+  for (u8 index = 0; const Form& form : parameter.type->forms) {
+    std::fill_n(fields, parameter.type->width, Operand());
+    if (matchRest({form.syntax, form.fields, 0, parameter.index, &rest}, scanner)) {
+      fields->form = index;
+      return true;
+    }
+    ++index;
+  }
+  return false;
+}
+
+bool Matcher::matchRegister(const Parameter& parameter, const Rest& rest, Scanner scanner) {
+  const Scanner start = scanner;
+  const ClassId id = parameter.type->registerClass;
+  const std::string_view word = scanner.word();
+  if (word.data() != lastWord_.data()) lastRegister_ = registerNamed(target_, lastWord_ = word);
+  Reg reg = lastRegister_;
+  if (reg && !target_.registers[reg].isIn(id)) {
+    // The name of a tuple may be a list of registers.
+    for (const Reg tuple : target_.classes[id].registers) {
+      if (target_.registers[tuple].firstUnit != target_.registers[reg].firstUnit) continue;
+      scanner = start;
+      if (scanner.match(target_.registers[tuple].name) && scanner.match(" ")) reg = tuple;
+    }
+  }
+  if (!target_.registers[reg].isIn(id) || (parameter.fixed && reg != parameter.fixed)) return missAt(start);
+
+  const std::span<const SyntaxPiece> before = rest.syntax.first(rest.next - 1);
+  const bool isRepeated = std::ranges::count(before, rest.syntax[rest.next - 1].parameter, &SyntaxPiece::parameter) > 0;
+  Operand& operand = operandOf(parameter, rest);
+  if (isRepeated && operand.reg != reg) return missAt(start);
+  operand = Operand::physical(reg);
+  return matchRest(rest, scanner);
+}
+
+bool Matcher::matchList(const Parameter& parameter, const Rest& rest, Scanner scanner) {
+  u64 mask = 0;
+  do {
+    const Scanner start = scanner;
+    const u64 range = takeRegisterRange(target_, scanner, parameter.type->registerClass);
+    if (range == 0 || (range & mask) != 0) return missAt(start);
+    mask |= range;
+    if (matchNumber(parameter, static_cast<i64>(mask), rest, scanner)) return true;
+  } while (scanner.accept(','));
+  return false;
+}
+
+bool Matcher::matchImmediate(const Parameter& parameter, const Rest& rest, Scanner scanner) {
+  const OperandType& type = *parameter.type;
+  const Scanner start = scanner;
+  if (type.notation == Notation::Float32 || type.notation == Notation::Float64) {
+    const std::optional<double> value = scanner.fraction();
+    if (!value) return missAt(start);
+    const i64 bits = type.notation == Notation::Float32 ? std::bit_cast<i32>(static_cast<float>(*value))
+                                                        : std::bit_cast<i64>(*value);
+    return matchNumber(parameter, bits, rest, scanner);
+  }
+  if (type.notation == Notation::Term && scanner.peek() != '+' && scanner.peek() != '-') return missAt(start);
+  const std::string_view literalPrefix = target_.assembler.literalPrefix;
+  const bool isLiteral =
+      type.relative && type.relocations.empty() && !literalPrefix.empty() && scanner.match(literalPrefix);
+  // A symbol may have the name of a register, where no register could be meant.
+  const bool anyName = isLiteral || !type.relocations.empty();
+  const std::optional<Expression> value = symbols_.parse(scanner, anyName);
+  if (!value) return missAt(start);
+  if (!value->node && !isLiteral) return matchNumber(parameter, value->number, rest, scanner);
+
+  const u8 modifier = Symbols::modifierOf(*value);
+  const bool mayWait = isLiteral || takesAddress(type, modifier) || (anyOperandMayWait_ && modifier == 0);
+  if (!mayWait || match_.type) return missAt(start);
+  operandOf(parameter, rest) = Operand::small(0);
+  match_ = {nullptr, &type, rest.firstUse + parameter.index, *value, isLiteral};
+  if (matchRest(rest, scanner)) return true;
+  match_ = {};
+  return false;
+}
+
+bool Matcher::matchNumber(const Parameter& parameter, i64 value, const Rest& rest, Scanner scanner) {
+  const std::optional<i64> held = fitted(*parameter.type, value);
+  if (held) operandOf(parameter, rest) = function_.immediateOperand(*held);
+  const Match before = match_;
+  if (!matchRest(rest, scanner)) return false;
+  if (held) return true;
+  match_ = before;
+  miss_ = {scanner.offset() + scanner.rest().size(), "an operand is out of range"};
+  return false;
+}
+
+}  // namespace cg::assembling
