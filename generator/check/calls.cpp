@@ -170,7 +170,9 @@ Term Scope::formArgument(const Expr& expr, const OperandType& type) {
   }
   const std::optional<FormMatch> match = matchForm(type, expr, [&](const Expr& leaf, const OperandType& field) {
     if (isOperation(leaf)) return false;
-    const Sort::Kind kind = check(leaf).sort.kind;
+    const Term checked = check(leaf);
+    const Sort::Kind kind = checked.sort.kind;
+    if (checked.kind == Term::Kind::Modified) return field.symbolic;
     if (field.kind == OperandType::Kind::Register)
       return kind == Sort::Register || (kind == Sort::Address && &leaf == &expr);
     return kind == Sort::Int || (kind == Sort::Address && field.symbolic);
@@ -187,6 +189,8 @@ Term Scope::operandArgument(const Expr& expr, const OperandType& type) {
   using Kind = OperandType::Kind;
   if (type.kind == Kind::Compound && stage_ == Stage::Allocated) return formArgument(expr, type);
   Term term = check(expr);
+  // No value has a modifier, so such an address can only be a field.
+  if (type.kind == Kind::Compound && term.kind == Term::Kind::Modified) return formArgument(expr, type);
   const Sort::Kind kind = term.sort.kind;
   if (type.kind == Kind::Immediate || type.kind == Kind::Enumeration) {
     if (term.kind == Term::Kind::Number && !type.decoded &&

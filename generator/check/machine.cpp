@@ -59,7 +59,7 @@ void checkTriple(Checker& checker, const Declaration& setting) {
 
 void checkTarget(Checker& checker, const Declaration& setting) {
   const Clauses clauses(setting, {"pointers", "layout", "requires", "ignores", "big_endian", "jump_tables", "verified",
-                                  "no_library", "extension"});
+                                  "no_library", "extension", "debug_info", "element_load", "element_store"});
   Model& model = checker.model;
   if (clauses.head().only().kind != Expr::Kind::Name) mistake(setting.where, "a target needs a name");
   model.name = clauses.head().only().text;
@@ -72,6 +72,9 @@ void checkTarget(Checker& checker, const Declaration& setting) {
   model.isVerified = clauses.flag("verified");
   model.hasLibrary = !clauses.flag("no_library");
   model.hasExtension = clauses.flag("extension");
+  model.writesDebugInfo = clauses.flag("debug_info");
+  model.elementLoad = optionalString(clauses, "element_load");
+  model.elementStore = optionalString(clauses, "element_store");
 }
 
 /// Each view names the bank's units from the first, so views overlap.
@@ -263,8 +266,8 @@ void checkWeak(Checker& checker, const Declaration& setting) {
 void checkObject(Checker& checker, const Declaration& setting) {
   const Clauses clauses(setting,
                         {"elf_machine", "elf_flags", "explicit_addends", "code_alignment", "code_mapping",
-                         "data_mapping", "comment", "preamble"},
-                        {"relocation"});
+                         "data_mapping", "comment", "preamble", "offset_relocation", "no_stack_note"},
+                        {"relocation", "addend"});
   checker.model.object = {checker.number(clauses.require("elf_machine").only()),
                           optionalNumber(checker, clauses, "elf_flags", 0),
                           powerOfTwo(checker, clauses.require("code_alignment").only()),
@@ -272,7 +275,16 @@ void checkObject(Checker& checker, const Declaration& setting) {
                           optionalString(clauses, "code_mapping"),
                           optionalString(clauses, "data_mapping"),
                           Checker::string(clauses.require("comment").only()),
-                          optionalString(clauses, "preamble")};
+                          optionalString(clauses, "preamble"),
+                          optionalNumber(checker, clauses, "offset_relocation", 0),
+                          !clauses.flag("no_stack_note")};
+  for (const Declaration* line : clauses.lines("addend")) {
+    const Clauses field(*line, {"at", "bytes", "multiple", "relative"});
+    checker.model.object.addendFields.push_back(
+        {checker.number(field.head().only()), checker.number(field.require("at").only()),
+         powerOfTwo(checker, field.require("bytes").only()),
+         field.find("multiple") ? powerOfTwo(checker, field.find("multiple")->only()) : 1, field.flag("relative")});
+  }
   for (const Declaration* line : clauses.lines("relocation")) {
     const Clauses relocation(*line, {"bytes", "with", "relative"});
     const Clause* with = relocation.find("with");

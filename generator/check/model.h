@@ -219,10 +219,18 @@ struct Constraint {
   const OperandType* type = nullptr;
 };
 
+struct AddendField {
+  i64 type = 0, offset = 0, bytes = 0, multiple = 1;
+  bool relative = false;
+};
+
 struct ObjectFormat {
   i64 elfMachine = 0, elfFlags = 0, codeAlignment = 1;
   bool explicitAddends = false;
   std::string codeMapping, dataMapping, comment, preamble;
+  i64 offsetRelocation = 0;
+  bool hasStackNote = true;
+  std::vector<AddendField> addendFields;
 };
 
 struct OperandModifier {
@@ -244,6 +252,8 @@ inline constexpr const char* kRuleSets[] = {"combine", "legalize", "select", "ex
 
 struct Model {
   std::string name, dataLayout;
+  std::string elementLoad, elementStore;
+  bool writesDebugInfo = false;
   i64 pointerBits = 0;
   bool hasExtension = false, jumpTables = false, isVerified = false, hasLibrary = true;
   u64 requiredFeatures = 0, bigEndian = 0;

@@ -64,6 +64,7 @@ class DescriptorWriter {
     field("jumpTables", model_.jumpTables ? "true" : "false");
     field("isVerified", model_.isVerified ? "true" : "false");
     field("hasLibrary", model_.hasLibrary ? "true" : "false");
+    field("writesDebugInfo", model_.writesDebugInfo ? "true" : "false");
     field("requiredFeatures", fmt::format("{:#x}", model_.requiredFeatures));
     field("bigEndian", fmt::format("{:#x}", model_.bigEndian));
   }
@@ -121,6 +122,8 @@ class DescriptorWriter {
     field("intrinsics", table("Intrinsic", intrinsics, [](const Operation& op) {
             return fmt::format("{{{}, {}}}", gen::quoted(op.intrinsic), op.identifier);
           }));
+    field("elementLoad", gen::quoted(model_.elementLoad));
+    field("elementStore", gen::quoted(model_.elementStore));
     field("librarySymbols", table("std::string_view", model_.librarySymbols, gen::quoted));
     field("weakSymbols", table("std::string_view", model_.weakSymbols, gen::quoted));
   }
@@ -171,10 +174,14 @@ class DescriptorWriter {
     const std::string relocations = table("DataRelocation", model_.dataRelocations, [](const DataRelocation& r) {
       return fmt::format("{{{}, {}, {}, {}}}", r.bytes, r.modifier, r.relative, r.type);
     });
-    field("object", fmt::format("{{{}, {:#x}, {}, {}, {}, {}, {}, {}, {}, {}}}", format.elfMachine, format.elfFlags,
-                                format.explicitAddends, format.codeAlignment, gen::quoted(format.codeMapping),
-                                gen::quoted(format.dataMapping), gen::quoted(format.comment),
-                                gen::quoted(format.preamble), modifiers, relocations));
+    const std::string addends = table("AddendField", format.addendFields, [](const AddendField& a) {
+      return fmt::format("{{{}, {}, {}, {}, {}}}", a.type, a.offset, a.bytes, a.multiple, a.relative);
+    });
+    field("object",
+          fmt::format("{{{}, {:#x}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}}}", format.elfMachine, format.elfFlags,
+                      format.explicitAddends, format.codeAlignment, gen::quoted(format.codeMapping),
+                      gen::quoted(format.dataMapping), gen::quoted(format.comment), gen::quoted(format.preamble),
+                      modifiers, relocations, addends, format.offsetRelocation, format.hasStackNote));
   }
 
   void assembler() {

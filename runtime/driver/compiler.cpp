@@ -77,7 +77,11 @@ class ModuleCompiler {
       return *machine_.emplace(targets, options_, triple).target;
     });
     machine_->adopt(module_);
-    if (module_.hasDebugInfo) machine_->warnings.emplace_back("debug information is not supported, and is skipped");
+    if (module_.hasDebugInfo && machine_->target->writesDebugInfo) {
+      debugDetail_ = DebugDetail::Locations;
+    } else if (module_.hasDebugInfo) {
+      machine_->warnings.emplace_back("debug information is not supported, and is skipped");
+    }
     makeSubtargets();
     const AssemblyScope scope(module_, *machine_, allFeatures());
     machine_->assemblyScope = &scope;
@@ -90,7 +94,7 @@ class ModuleCompiler {
     if (options_.fileType == FileType::Assembly) emitter_ = makeAssemblyEmitter(context);
     stopwatch_.lap(kEmitModule);
 
-    compileBodies(threadCount(input.size()));
+    compileBodies(threadCount(reader_->bodyBytes()));
     if (needsText_) return compileThroughText(input, targets);
 
     stopwatch_.restart();
@@ -117,8 +121,35 @@ class ModuleCompiler {
     if (listeners_.debug) listeners_.debug(fmt::format(format, arguments...));
   }
 
-  std::string inFunction(SymbolId function, const std::exception& error) const {
-    return fmt::format("in function '{}': {}", module_.symbols[function].name, describe(error));
+  std::string inFunction(SymbolId function, std::string_view problem) const {
+    return fmt::format("in function '{}': {}", module_.symbols[function].name, problem);
+  }
+
+  void readBody(BodyReader& reader, u32 index, DebugDetail detail, Function& function) const {
+    const SymbolId symbol = module_.bodies[index];
+    function.reset(module_, symbol);
+    function.subtarget = subtargets_[module_.symbols[symbol].attributes].get();
+    function.debugDetail = detail;
+    reader.read(index, function);
+  }
+
+  /// Compiles a body that has failed once more, with all its debug information, so that compiling pays nothing for the
+  /// quality of errors. Gives nothing unless a pass fails again and the source is known.
+  std::optional<std::string> explainFailure(u32 index) const try {
+    const std::unique_ptr<BodyReader> reader = reader_->newBodyReader();
+    Function function;
+    readBody(*reader, index, DebugDetail::Variables, function);
+    try {
+      if (function.subprogram) runPipeline(function, {});
+    } catch (const Error& error) {
+      MetadataDecoder& metadata = *function.metadata;
+      SourceLocation location = {static_cast<u32>(metadata.decode(function.subprogram).line), 0, function.subprogram};
+      if (function.activeLocation) location = function.locations[function.activeLocation - 1];
+      return fmt::format("{}: {}", metadata.describeLine(location.scope, location.line), error.what());
+    }
+    return std::nullopt;
+  } catch (const std::exception&) {
+    return std::nullopt;
   }
 
   FeatureSet allFeatures() const {
@@ -167,7 +198,7 @@ class ModuleCompiler {
       try {
         subtargets_[id] = std::make_unique<Subtarget>(*machine_, module_.attributes[id]);
       } catch (const Error& error) {
-        throw Error(inFunction(function, error));
+        throw Error(inFunction(function, describe(error)));
       }
       featureSets_.push_back(subtargets_[id]->features);
     }
@@ -203,7 +234,9 @@ class ModuleCompiler {
     }
     for (const Worker& worker : workers) stopwatch_.add(worker.stopwatch);
     const Worker& first = *std::ranges::min_element(workers, {}, &Worker::failedBody);
-    if (failed_ && !needsText_) throw Error(first.error);
+    if (!failed_ || needsText_) return;
+    const std::optional<std::string> explained = module_.hasDebugInfo ? explainFailure(first.failedBody) : std::nullopt;
+    throw Error(inFunction(module_.bodies[first.failedBody], explained.value_or(first.error)));
   }
 
   /// Bodies are taken in order, and each one taken is finished, so every body before a failed one is tried.
@@ -218,13 +251,10 @@ class ModuleCompiler {
     while (!failed_.load(std::memory_order_relaxed)) {
       const u32 index = nextBody_.fetch_add(1, std::memory_order_relaxed);
       if (index >= module_.bodies.size()) break;
-      const SymbolId symbol = module_.bodies[index];
       try {
-        debug("compiling '{}'", module_.symbols[symbol].name);
+        debug("compiling '{}'", module_.symbols[module_.bodies[index]].name);
         worker.stopwatch.restart();
-        function.reset(module_, symbol);
-        function.subtarget = subtargets_[module_.symbols[symbol].attributes].get();
-        worker.reader->read(index, function);
+        readBody(*worker.reader, index, debugDetail_, function);
         afterPass(kRead, function);
         runPipeline(function, afterPass);
         if (function.hasText && options_.fileType == FileType::Object) failed_ = needsText_ = true;
@@ -232,7 +262,7 @@ class ModuleCompiler {
         worker.stopwatch.lap(kEmit);
       } catch (const std::exception& error) {
         worker.failedBody = index;
-        worker.error = inFunction(symbol, error);
+        worker.error = describe(error);
         failed_ = true;
       }
     }
@@ -246,6 +276,7 @@ class ModuleCompiler {
   std::unique_ptr<ModuleReader> reader_;
   Table<AttributesId, std::unique_ptr<Subtarget>> subtargets_;
   std::vector<FeatureSet> featureSets_;
+  DebugDetail debugDetail_ = DebugDetail::None;
   std::unique_ptr<ModuleEmitter> emitter_;  ///< Null for FileType::Null.
   std::atomic<u32> nextBody_ = 0;
   std::atomic<bool> failed_ = false;

@@ -71,6 +71,7 @@ void runPipeline(Function& function, const PassObserver& afterPass) {
     const std::vector<std::string>& disabled = subtarget.machine.options->disabledPasses;
     if (pass.need == Pass::kOptional && (!subtarget.optimize || std::ranges::count(disabled, pass.name) > 0)) continue;
     pass.run(function);
+    function.activeLocation = 0;
     if (afterPass) afterPass(pass.name, function);
     if (subtarget.machine.options->verify) verify(function, pass.form);
   }

@@ -24,11 +24,17 @@ u32 alignmentOf(const Function& function, const Target& target) {
   return alignment;
 }
 
+struct Body {
+  std::string_view text;
+  std::span<const CodeMark> marks;
+  MetadataId subprogram;
+};
+
 /// Prints a function from its alignment to its size.
 class BodyPrinter final : public FunctionEmitter {
  public:
   BodyPrinter(const Target& target, const Outline& outline, const SymbolNames& names, const FormatExtension& extension,
-              std::span<std::string_view> bodies)
+              std::span<Body> bodies)
       : target_(target),
         names_(names),
         extension_(extension),
@@ -43,7 +49,7 @@ class BodyPrinter final : public FunctionEmitter {
     code_.print(function, index);
     text_ << "\t.size\t" << name << ", .-" << name << '\n';
     extension_.printFunctionEnd(text_, function);
-    bodies_[index] = finished_.copy(text_.view());
+    bodies_[index] = {finished_.copy(text_.view()), finished_.copy(code_.marks()), function.subprogram};
   }
 
   bool hasUsed(SymbolId symbol) const { return code_.hasUsed(symbol); }
@@ -52,7 +58,7 @@ class BodyPrinter final : public FunctionEmitter {
   const Target& target_;
   const SymbolNames& names_;
   const FormatExtension& extension_;
-  std::span<std::string_view> bodies_;
+  std::span<Body> bodies_;
   Text text_;
   CodePrinter code_;
   Arena finished_;
@@ -65,8 +71,7 @@ class AssemblyEmitter final : public ModuleEmitter {
         target_(*context.machine.target),
         outline_(context.module, context.machine),
         extension_(extensionFor(target_)),
-        bodies_(context.module.bodies.size()),
-        usedByData_(context.module.symbols.size()) {}
+        bodies_(context.module.bodies.size()) {}
 
   FunctionEmitter& addFunctionEmitter() override {
     return printers_.emplace_back(target_, outline_, names_, *extension_, bodies_);
@@ -76,17 +81,15 @@ class AssemblyEmitter final : public ModuleEmitter {
     reserveText();
     printFileStart();
     text_ << context_.module.assembly << (context_.module.assembly.empty() ? "" : "\n");
-    for (size_t i = 0; i < bodies_.size(); ++i) {
-      const SymbolId function = context_.module.bodies[i];
-      startDefinition(object_.symbols[function].section);
-      printBinding(function);
-      text_ << bodies_[i];
-    }
+    if (context_.module.hasDebugInfo) debug_ = extension_->makeDebugWriter(context_.module, outline_);
+    for (size_t i = 0; i < bodies_.size(); ++i) printFunction(context_.module.bodies[i], bodies_[i]);
+    if (debug_) debug_->finish();
+    usedByData_.resize(object_.symbols.size());
     for (const Outline::Datum& datum : outline_.data) printDatum(datum);
     text_ << '\n';
     for (const Outline::Alias& alias : outline_.aliases) printAlias(alias);
     for (u32 i = 0; i < context_.module.symbols.size(); ++i) printIfCommonOrImported(SymbolId(i));
-    switchTo(outline_.stackNote);
+    if (outline_.stackNote) switchTo(outline_.stackNote);
     return std::move(text_).take();
   }
 
@@ -95,7 +98,7 @@ class AssemblyEmitter final : public ModuleEmitter {
   void reserveText() {
     constexpr size_t kBytesPerSymbol = 128;
     size_t bytes = kBytesPerSymbol * (bodies_.size() + outline_.data.size());
-    for (const std::string_view body : bodies_) bytes += body.size();
+    for (const Body& body : bodies_) bytes += body.text.size();
     for (const Outline::Datum& datum : outline_.data) bytes += 4 * datum.bytes.size();
     text_.reserve(bytes);
   }
@@ -133,6 +136,28 @@ class AssemblyEmitter final : public ModuleEmitter {
   void startDefinition(SectionId section) {
     text_ << '\n';
     switchTo(section);
+  }
+
+  /// Puts a label at each place that has marks, and fills the holes.
+  void printFunction(SymbolId id, const Body& body) {
+    startDefinition(object_.symbols[id].section);
+    printBinding(id);
+    if (debug_) debug_->startFunction(id, body.subprogram);
+    u32 copied = 0;
+    const auto copyUpTo = [&](u32 end) { text_ << body.text.substr(0, end).substr(std::exchange(copied, end)); };
+    SymbolId label;
+    for (const CodeMark& mark : body.marks) {
+      if (debug_ && mark.position > copied) {
+        copyUpTo(mark.position);
+        label = names_.addLabel(outline_.object);
+        text_ << names_[label] << ":\n";
+      }
+      if (debug_) debug_->addMark(mark, {label});
+      if (!mark.field) continue;
+      copyUpTo(mark.hole);
+      numbers_.printImmediate(*mark.field, numberFor(mark, debug_.get(), context_.module));
+    }
+    copyUpTo(body.text.size());
   }
 
   void printBinding(SymbolId id) {
@@ -210,11 +235,13 @@ class AssemblyEmitter final : public ModuleEmitter {
   const Object& object_ = outline_.object;
   SymbolNames names_{object_};
   std::unique_ptr<FormatExtension> extension_;
-  std::vector<std::string_view> bodies_;
+  std::unique_ptr<DebugWriter> debug_;
+  std::vector<Body> bodies_;
   std::deque<BodyPrinter> printers_;
   std::vector<bool> usedByData_;
   SectionId current_;
   Text text_;
+  CodePrinter numbers_{target_, names_, outline_.nameInCode, text_};
 };
 
 }  // namespace

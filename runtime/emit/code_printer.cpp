@@ -6,10 +6,14 @@ namespace cg {
 
 void CodePrinter::print(const Function& function, u32 number) {
   function_ = &function;
+  marker_.start(function);
   labelPrefix_.clear();
   labelPrefix_ << names_.labelPrefix() << number << '_';
   for (const Block* block : function.blocks) {
     for (const Instr& instr : *block) {
+      const bool isContent =
+          !isGeneric(instr.op) || instr.op == Op::Data || (instr.op == Op::Text && instr.attribute(0) != 0);
+      unfinished_ = isContent ? marker_.note(instr, text_.view().size()) : nullptr;
       isGeneric(instr.op) ? printDirective(instr) : printInstruction(instr);
       text_ << '\n';
     }
@@ -66,7 +70,9 @@ void CodePrinter::printSyntax(const Instr& instr, std::span<const SyntaxPiece> s
 }
 
 void CodePrinter::printOperand(const OperandType& type, Operand operand) {
-  if (operand.isReference()) {
+  if (operand.isReference() && unfinished_) {
+    unfinished_->hole = text_.view().size();
+  } else if (operand.isReference()) {
     if (type.notation == OperandType::Notation::Term) text_ << "+ ";
     printReference(function_->references[operand.reference()]);
   } else if (type.kind == OperandType::Kind::Register) {

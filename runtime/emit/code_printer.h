@@ -1,6 +1,7 @@
 // Prints finished code as assembly, from the syntax that the target's description gives.
 #pragma once
 
+#include "emit/debug_writer.h"
 #include "emit/spelling.h"
 #include "target/target.h"
 
@@ -16,6 +17,9 @@ class CodePrinter {
   void print(const Function& function, u32 number);
   /// Whether any function so far refers to this symbol of the module.
   bool hasUsed(SymbolId symbol) const { return used_[symbol.index]; }
+  /// Those of the last function. The text lacks the number of each that has a field.
+  std::span<const CodeMark> marks() const { return marker_.marks(); }
+  void printImmediate(const OperandType& type, i64 value);
 
  private:
   void printDirective(const Instr& instr);
@@ -23,7 +27,6 @@ class CodePrinter {
   void printSyntax(const Instr& instr, std::span<const SyntaxPiece> syntax, std::span<const Parameter> parameters,
                    u32 firstUse);
   void printOperand(const OperandType& type, Operand operand);
-  void printImmediate(const OperandType& type, i64 value);
   void printReference(const Reference& reference);
   void printLabel(LabelId label);
 
@@ -34,6 +37,8 @@ class CodePrinter {
   std::vector<bool> used_;
   const Function* function_ = nullptr;
   Text labelPrefix_;
+  CodeMarker marker_;
+  CodeMark* unfinished_ = nullptr;  ///< Of the current instruction.
 };
 
 }  // namespace cg

@@ -54,7 +54,7 @@ class ElfWriter {
       : object_(object), info_(target.object), wide_(target.pointerBits == 64) {}
 
   std::string write() {
-    relocateThroughSections();
+    for (u32 i = 0; i < object_.sections.size(); ++i) settleRelocations(SectionId(i));
     collectGroups();
     numberSections();
     numberSymbols();
@@ -67,6 +67,7 @@ class ElfWriter {
       writeContents(SectionId(i));
       writeRelocations(SectionId(i));
     }
+    for (const Adjustment& adjustment : adjustments_) adjust(adjustment);
     writeSymbols();
     std::ranges::copy(strings_, &file_[headers_[stringTable_].offset]);
     writeSectionHeaders();
@@ -89,28 +90,59 @@ class ElfWriter {
     SymbolId symbol;
     u32 name = 0;
   };
+  /// To the addend that an instruction holds.
+  struct Adjustment {
+    SectionId section;
+    u64 offset;
+    const AddendField* field;
+    i64 amount;
+  };
 
   // Deciding what the file holds
 
-  bool canUseSection(const Relocation& relocation, const ObjectSymbol& symbol) const {
+  /// Null unless the relocation is in an instruction whose addend can be changed here.
+  const AddendField* fieldOf(const Relocation& relocation) const {
+    const auto found = std::ranges::find(info_.addendFields, relocation.type, &AddendField::type);
+    return relocation.dataBytes != 0 || found == info_.addendFields.end() ? nullptr : &*found;
+  }
+
+  /// Going through sections spares the symbol table most temporary symbols.
+  bool goesThroughSection(const Relocation& relocation, const ObjectSymbol& symbol) const {
+    if (!symbol.section || !(symbol.temporary || (symbol.binding == STB_LOCAL && !info_.addendFields.empty())))
+      return false;
     if (relocation.needsSymbol || symbol.type == STT_TLS || symbol.type == STT_GNU_IFUNC) return false;
-    if (relocation.dataBytes < addressBytes() && !info_.explicitAddends) return false;  // No room for the offset.
+    if (relocation.dataBytes < 4 && !info_.explicitAddends && !fieldOf(relocation)) return false;  // No room.
     // In a merged section the linker finds the entry by the offset, which an addend could take into another entry.
     return relocation.addend == 0 || !(object_.sections[symbol.section].flags & SHF_MERGE);
   }
 
-  /// Spares the symbol table most temporary symbols.
-  void relocateThroughSections() {
-    for (Section& section : object_.sections) {
-      for (Relocation& relocation : section.relocations) {
-        const ObjectSymbol& symbol = object_.symbols[relocation.symbol];
-        if (!symbol.temporary) continue;
-        if (!symbol.section) fail("the local symbol '{}' is used but not defined", symbol.name);
-        if (!canUseSection(relocation, symbol)) continue;
-        relocation.addend += static_cast<i64>(symbol.value);
-        relocation.symbol = object_.sectionSymbol(symbol.section);
-      }
+  /// Decides on its type and symbol. Returns false if it is resolved here.
+  bool settle(SectionId section, Relocation& relocation) {
+    const ObjectSymbol& symbol = object_.symbols[relocation.symbol];
+    if (symbol.temporary && !symbol.isDefined()) fail("the local symbol '{}' is used but not defined", symbol.name);
+    if (info_.offsetRelocation && relocation.dataBytes == 4 && symbol.section &&
+        (object_.sections[symbol.section].flags & (SHF_WRITE | SHF_EXECINSTR))) {
+      relocation.type = info_.offsetRelocation;
     }
+    if (!goesThroughSection(relocation, symbol)) return true;
+    if (const AddendField* field = fieldOf(relocation)) {
+      const bool isResolved = field->relative && symbol.section == section;
+      const auto amount = static_cast<i64>(symbol.value - (isResolved ? relocation.offset : 0));
+      adjustments_.push_back({section, relocation.offset, field, amount});
+      if (isResolved) return false;
+    }
+    relocation.addend += static_cast<i64>(symbol.value);
+    relocation.symbol = object_.sectionSymbol(symbol.section);
+    return true;
+  }
+
+  void settleRelocations(SectionId id) {
+    std::vector<Relocation>& relocations = object_.sections[id].relocations;
+    size_t kept = 0;
+    for (Relocation& relocation : relocations) {
+      if (settle(id, relocation)) relocations[kept++] = relocation;
+    }
+    relocations.resize(kept);
   }
 
   /// A group is named by a symbol: the definition of that name if there is one, or else a new local one.
@@ -296,6 +328,16 @@ class ElfWriter {
     }
   }
 
+  void adjust(const Adjustment& adjustment) {
+    const AddendField& field = *adjustment.field;
+    u8* place = contentsOf(adjustment.section) + adjustment.offset + field.offset;
+    const i64 addend = signExtend(loadInteger(place, field.bytes, object_.bigEndian), 8 * field.bytes) +
+                       adjustment.amount / field.multiple;
+    if (!fitsInBytes(addend, field.bytes) || adjustment.amount % field.multiple != 0)
+      fail("an instruction in '{}' cannot reach its symbol", object_.sections[adjustment.section].name);
+    storeInteger(place, addend, field.bytes, object_.bigEndian);
+  }
+
   void writeSymbols() {
     static constexpr ObjectSymbol kFile = {.type = STT_FILE, .absolute = true};
     const Header& header = headers_[symbolTable_];
@@ -328,6 +370,7 @@ class ElfWriter {
   const ObjectInfo& info_;
   bool wide_;
 
+  std::vector<Adjustment> adjustments_;
   std::vector<Group> groups_;
   std::vector<Header> headers_;
   Table<SectionId, SectionNumbers> sectionNumbers_;

@@ -31,6 +31,7 @@ EncodedFunction Encoder::encode(const Function& function) {
   pending_.clear();
   fixups_.clear();
   dataBoundaries_.clear();
+  marker_.start(function);
 
   for (const Block* block : function.blocks) {
     for (const Instr& instr : *block) isGeneric(instr.op) ? addDirective(instr) : addInstruction(instr);
@@ -43,8 +44,23 @@ EncodedFunction Encoder::encode(const Function& function) {
   std::ranges::transform(function.exportedLabels, labels.begin(), [&](const Function::ExportedLabel& exported) {
     return EncodedFunction::Label{exported.symbol, offsetOf(exported.label)};
   });
-  return {alignment_, results_.copy<u8>({bytes_.data(), size_}), results_.copy<EncodedFunction::Fixup>(fixups_), labels,
-          results_.copy<u32>(dataBoundaries_)};
+  return {alignment_, results_.copy<u8>({bytes_.data(), size_}), results_.copy<EncodedFunction::Fixup>(fixups_),
+          labels,     results_.copy<u32>(dataBoundaries_),       results_.copy(marker_.marks())};
+}
+
+void Encoder::complete(const EncodedFunction& code, const CodeMark& mark, i64 number) {
+  keeper_.subtarget = unfinished_[mark.hole].subtarget;
+  target_.encode(keeper_, *unfinished_[mark.hole].instr, number, &code.bytes[mark.position]);
+}
+
+u32 Encoder::postpone(const Instr& instr) {
+  Instr* copy = keeper_.clone(instr);
+  for (Operand& use : copy->uses()) {
+    if (use.kind == Operand::Kind::WideImmediate)
+      use.payload = keeper_.immediateOperand(function_->immediate(use)).payload;
+  }
+  unfinished_.push_back({copy, function_->subtarget});
+  return unfinished_.size() - 1;
 }
 
 inline u8* Encoder::extend(u32 bytes) {
@@ -65,6 +81,10 @@ inline void Encoder::addInstruction(const Instr& instr) {
   markData(false);
   const u32 offset = size_;
   u8* place = extend(info.bytes);
+  if (CodeMark* mark = marker_.note(instr, offset)) {
+    mark->hole = postpone(instr);
+    return;
+  }
   for (u32 use = 0; use < info.useCount; ++use) {
     if (instr.use(use).isReference()) return pending_.push_back({&instr, offset, use});
   }
@@ -81,6 +101,7 @@ void Encoder::addDirective(const Instr& instr) {
     std::fill_n(extend(padding), padding, 0);
   } else if (instr.op == Op::Data) {
     markData(true);
+    marker_.note(instr, size_);
     pending_.push_back({&instr, size_, 1});
     extend(instr.attribute(0));
   } else {

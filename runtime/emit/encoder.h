@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "emit/debug_writer.h"
 #include "emit/object.h"
 #include "target/target.h"
 
@@ -21,10 +22,11 @@ struct EncodedFunction {
   };
 
   u32 alignment = 1;
-  std::span<const u8> bytes;
+  std::span<u8> bytes;
   std::span<const Fixup> fixups;
   std::span<const Label> exportedLabels;
   std::span<const u32> dataBoundaries;  ///< Where data starts, where code starts again, and so on by turns.
+  std::span<const CodeMark> marks;
 };
 
 class Encoder {
@@ -33,6 +35,8 @@ class Encoder {
 
   /// The result lives as long as the encoder.
   EncodedFunction encode(const Function& function);
+  /// Encodes the instruction of a mark that has a field, now that its number is known.
+  void complete(const EncodedFunction& code, const CodeMark& mark, i64 number);
 
  private:
   /// An instruction or datum that must wait until every label has its offset.
@@ -42,9 +46,16 @@ class Encoder {
     u32 use;
   };
 
+  /// A copy of an instruction that must wait for the whole module.
+  struct Unfinished {
+    const Instr* instr;
+    const Subtarget* subtarget;
+  };
+
   u8* extend(u32 bytes);
   void markData(bool isData);
   void addInstruction(const Instr& instr);
+  u32 postpone(const Instr& instr);
   void addDirective(const Instr& instr);
   void resolveInstruction(const Pending& pending);
   void resolveData(const Pending& pending);
@@ -61,6 +72,9 @@ class Encoder {
   std::vector<Pending> pending_;
   std::vector<EncodedFunction::Fixup> fixups_;
   std::vector<u32> dataBoundaries_;
+  CodeMarker marker_;
+  std::vector<Unfinished> unfinished_;
+  Function keeper_;  ///< Of those copies.
 };
 
 /// The linker reads an addend in an instruction as a signed number, even from a field that is otherwise unsigned.

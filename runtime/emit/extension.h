@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "emit/debug_writer.h"
 #include "emit/emitter.h"
 #include "emit/object.h"
 #include "emit/text.h"
@@ -34,6 +35,11 @@ class DirectiveReader {
 class FormatExtension {
  public:
   virtual ~FormatExtension() = default;
+
+  /// For a module with debug information. It serves both an object and assembly text.
+  virtual std::unique_ptr<DebugWriter> makeDebugWriter(const Module& /*module*/, Outline& /*outline*/) {
+    return nullptr;
+  }
 
   /// Appends whatever `addFunction` will need to know, as the function is gone by then.
   virtual void summarize(const Function& /*function*/, std::vector<u8>& /*summary*/) const {}

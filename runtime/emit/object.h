@@ -87,6 +87,12 @@ inline void storeInteger(u8* place, u64 value, u32 bytes, bool bigEndian) {
   for (u32 i = 0; i < bytes; ++i) place[bigEndian ? bytes - 1 - i : i] = static_cast<u8>(value >> (8 * i));
 }
 
+inline u64 loadInteger(const u8* place, u32 bytes, bool bigEndian) {
+  u64 value = 0;
+  for (u32 i = 0; i < bytes; ++i) value = value << 8 | place[bigEndian ? i : bytes - 1 - i];
+  return value;
+}
+
 /// Whether so many bytes hold the value, as a signed number or as an unsigned one.
 inline bool fitsInBytes(i64 value, u64 bytes) {
   return signExtend(value, 8 * bytes) == value || zeroExtend(value, 8 * bytes) == static_cast<u64>(value);

@@ -14,6 +14,8 @@ namespace {
 struct Body {
   EncodedFunction code;
   std::span<const u8> summary;
+  MetadataId subprogram;
+  Encoder* encoder = nullptr;
 };
 
 class BodyEncoder final : public FunctionEmitter {
@@ -24,7 +26,7 @@ class BodyEncoder final : public FunctionEmitter {
   void emit(u32 index, const Function& function) override {
     summary_.clear();
     extension_.summarize(function, summary_);
-    bodies_[index] = {encoder_.encode(function), summaries_.copy<u8>(summary_)};
+    bodies_[index] = {encoder_.encode(function), summaries_.copy<u8>(summary_), function.subprogram, &encoder_};
   }
 
  private:
@@ -47,8 +49,11 @@ class ObjectEmitter final : public ModuleEmitter {
   FunctionEmitter& addFunctionEmitter() override { return encoders_.emplace_back(target_, *extension_, bodies_); }
 
   std::string finish() override {
-    endsInCode_.assign(object_.sections.size(), false);
+    if (context_.module.hasDebugInfo) debug_ = extension_->makeDebugWriter(context_.module, outline_);
+    endsInCode_.resize(object_.sections.size());
     for (size_t i = 0; i < bodies_.size(); ++i) addFunction(context_.module.bodies[i], bodies_[i]);
+    if (debug_) debug_->finish();
+    endsInCode_.resize(object_.sections.size());
 
     // Every symbol is placed before data refers to any, as a difference of two may be a plain number.
     std::vector<u64> offsets;
@@ -85,6 +90,18 @@ class ObjectEmitter final : public ModuleEmitter {
       section.relocations.push_back(relocation);
     }
     extension_->addFunction(object_, id, body.summary);
+    addMarks(id, body);
+  }
+
+  void addMarks(SymbolId id, const Body& body) {
+    const ObjectSymbol function = object_.symbols[id];
+    if (debug_) debug_->startFunction(id, body.subprogram);
+    for (const CodeMark& mark : body.code.marks) {
+      if (debug_)
+        debug_->addMark(mark,
+                        {object_.sectionSymbol(function.section), static_cast<i64>(function.value + mark.position)});
+      if (mark.field) body.encoder->complete(body.code, mark, numberFor(mark, debug_.get(), context_.module));
+    }
   }
 
   static ObjectSymbol labelAt(SectionId section, u64 offset) {
@@ -138,6 +155,7 @@ class ObjectEmitter final : public ModuleEmitter {
   Outline outline_;
   Object& object_ = outline_.object;
   std::unique_ptr<FormatExtension> extension_;
+  std::unique_ptr<DebugWriter> debug_;
   std::vector<Body> bodies_;
   std::deque<BodyEncoder> encoders_;
   Table<SectionId, u8> endsInCode_;

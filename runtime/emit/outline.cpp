@@ -127,7 +127,7 @@ Outline::Outline(const Module& module, const Machine& machine) {
   addStructors(module, module.constructors, ".init_array", sections, *this);
   addStructors(module, module.destructors, ".fini_array", sections, *this);
   for (const Alias& alias : aliases) object.symbols[alias.symbol].section = object.symbols[alias.base].section;
-  stackNote = sections.named(".note.GNU-stack");
+  if (machine.target->object.hasStackNote) stackNote = sections.named(".note.GNU-stack");
 }
 
 }  // namespace cg

@@ -10,7 +10,7 @@
 namespace cg {
 
 struct Outline {
-  /// A variable, or with no symbol an entry of the table of constructors or destructors.
+  /// A variable, or with no symbol debug information or an entry of the table of constructors or destructors.
   struct Datum {
     SymbolId symbol;
     SectionId section;
@@ -30,7 +30,7 @@ struct Outline {
 
   /// Its sections are empty and its symbols have no offsets yet. The module's symbols keep their ids in it.
   Object object;
-  SectionId stackNote;  ///< An empty section, which says that the stack need not be executable.
+  SectionId stackNote;  ///< See ObjectInfo::hasStackNote.
   std::vector<Datum> data;
   std::vector<Alias> aliases;
   /// What code names in place of each of the module's symbols: itself, or an alias that no other module can preempt.

@@ -91,4 +91,9 @@ SymbolNames::SymbolNames(const Object& object) : labelPrefix_(std::string(kTempo
   }
 }
 
+SymbolId SymbolNames::addLabel(Object& object) {
+  names_.add(arena_.copy(labelPrefix_ + '_' + std::to_string(names_.size())));
+  return object.symbols.add({.temporary = true});
+}
+
 }  // namespace cg

@@ -29,6 +29,20 @@ class Layouter {
   }
 
  private:
+  /// Names the variables that share a slot's memory.
+  std::string describeLocals(SlotId owner) const {
+    std::string names;
+    for (u32 i = 0; i < function_.slots.size(); ++i) {
+      const Slot& slot = function_.slots[SlotId(i)];
+      if (!slot.variable || (SlotId(i) != owner && slot.home != owner)) continue;
+      MetadataDecoder& metadata = *function_.metadata;
+      const Metadata variable = metadata.decode(slot.variable);
+      names += fmt::format("{}'{}' ({})", names.empty() ? "" : ", ", metadata.text(variable.name),
+                           metadata.describeLine(slot.variable, variable.line));
+    }
+    return names.empty() ? "a local object" : names;
+  }
+
   void checkLimit() const {
     const u32 given = function_.subtarget->machine.options->stackLimit;
     const i64 limit = given != 0 ? given : frame_.limit;
@@ -40,7 +54,7 @@ class Layouter {
     for (const SlotId id : owned_) {
       const Slot& slot = function_.slots[id];
       if (slot.kind == Slot::Kind::Spill) spilled += slot.size;
-      if (slot.kind == Slot::Kind::Local) contents += fmt::format("\n  {:>6} bytes: a local object", slot.size);
+      if (slot.kind == Slot::Kind::Local) contents += fmt::format("\n  {:>6} bytes: {}", slot.size, describeLocals(id));
     }
     if (spilled > 0) contents += fmt::format("\n  {:>6} bytes: spilled registers", spilled);
     fail("the stack frame of {} bytes is over the limit of {} (see -{}-stack-size). It holds:{}", depth, limit,

@@ -6,6 +6,8 @@ void Function::reset(const Module& owner, SymbolId name) {
   module = &owner;
   symbol = name;
   signature = {};
+  subprogram = {};
+  activeLocation = 0;
   arena.reset();
   blocks.clear();
   loops.clear();

@@ -79,8 +79,9 @@ struct Slot {
   Kind kind = Kind::Local;
   u64 size = 0;
   u32 alignment = 1;
-  i64 offset = 0;  ///< From the stack pointer at entry, once the frame is laid out.
-  SlotId home;     ///< The slot whose memory it shares, if it has none of its own.
+  i64 offset = 0;       ///< From the stack pointer at entry, once the frame is laid out.
+  SlotId home;          ///< The slot whose memory it shares, if it has none of its own.
+  MetadataId variable;  ///< What the source keeps in it, with DebugDetail::Variables.
 };
 
 /// What the prologue does, in order, for unwind tables.
@@ -107,11 +108,8 @@ struct FrameFacts {
   bool returnsTwice = false;
 };
 
-struct SourceLocation {
-  u32 line = 0;
-  u32 column = 0;
-  u32 scope = 0;  ///< The reader's number for the scope's metadata.
-};
+/// How much of a function's debug information its reader keeps. None of it changes the code.
+enum class DebugDetail : u8 { None, Locations, Variables };
 
 class Function {
  public:
@@ -128,6 +126,11 @@ class Function {
   const Subtarget* subtarget = nullptr;
   SymbolId symbol;
   Signature signature;
+
+  DebugDetail debugDetail = DebugDetail::None;
+  MetadataDecoder* metadata = nullptr;  ///< Its reader's.
+  MetadataId subprogram;
+  u32 activeLocation = 0;  ///< That of the instruction that is being rewritten, for error messages.
 
   Arena arena;
   std::vector<Block*> blocks;  ///< The entry is first, and has no predecessors.

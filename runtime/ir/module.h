@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ir/metadata.h"
 #include "ir/type.h"
 #include "support/arena.h"
 #include "support/id.h"
@@ -50,6 +51,8 @@ struct Symbol {
   std::string_view section;
   ComdatId comdat;
   AttributesId attributes;
+  MetadataId debugInfo;     ///< `!dbg`. That of a function with a body is in its Function.
+  MetadataId accessedType;  ///< `!llvm.preserve.access.index`.
 
   // Variables
   u64 size = 0;
@@ -107,6 +110,7 @@ struct Module {
   bool bigEndian = false;
   Type pointer;  ///< Of address space 0.
   bool hasDebugInfo = false;
+  const MetadataSource* metadata = nullptr;
 
   Table<SymbolId, Symbol> symbols;
   Table<ComdatId, Comdat> comdats;

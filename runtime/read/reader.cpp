@@ -11,8 +11,14 @@ namespace cg {
 
 std::unique_ptr<ModuleReader> readModule(std::string_view input, Module& module, const TargetChooser& chooseTarget) {
   if (input.size() >= ~u32{0}) fail("an input of 4 GiB or more is not supported");
-  if (reading::isBitcode(input)) return std::make_unique<reading::BitcodeModule>(input, module, chooseTarget);
-  return std::make_unique<reading::TextModule>(input, module, chooseTarget);
+  std::unique_ptr<ModuleReader> reader;
+  if (reading::isBitcode(input)) {
+    reader = std::make_unique<reading::BitcodeModule>(input, module, chooseTarget);
+  } else {
+    reader = std::make_unique<reading::TextModule>(input, module, chooseTarget);
+  }
+  module.metadata = reader.get();
+  return reader;
 }
 
 }  // namespace cg

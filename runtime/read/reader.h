@@ -19,11 +19,11 @@ class BodyReader {
   virtual void read(u32 index, Function& function) = 0;
 };
 
-class ModuleReader {
+class ModuleReader : public MetadataSource {
  public:
-  virtual ~ModuleReader() = default;
-
   virtual std::unique_ptr<BodyReader> newBodyReader() const = 0;
+  /// How much of the input the bodies take.
+  virtual u64 bodyBytes() const = 0;
 };
 
 /// Gives the target for the module's triple, which may be empty. It is called once, before any global is laid out.

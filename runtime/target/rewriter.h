@@ -63,7 +63,10 @@ class Rewriter {
     return rules(*this, instr);
   }
   /// Makes `instr` the root, so that what is built goes before it.
-  void moveTo(Instr& instr) { place_ = {&instr, &instr, &instr}; }
+  void moveTo(Instr& instr) {
+    place_ = {&instr, &instr, &instr};
+    function_->activeLocation = instr.location;
+  }
   Instr& insert(Instr* instr);
   /// Resolves the operands, and puts a number on the right of a commutative operation, where rules expect it.
   /// Returns whether an operand had been replaced.

@@ -190,6 +190,14 @@ struct DataRelocation {
   u32 type;
 };
 
+/// Where an instruction with a relocation of this type holds its addend.
+struct AddendField {
+  u32 type;
+  u8 offset, bytes;
+  u8 multiple;    ///< It counts in units of so many bytes.
+  bool relative;  ///< The relocation subtracts the place.
+};
+
 // Calls and frames
 
 /// Where arguments or results of one type go.
@@ -296,6 +304,11 @@ struct ObjectInfo {
   std::string_view preamble;                  ///< The first lines of an assembly file.
   std::span<const Modifier> modifiers;
   std::span<const DataRelocation> dataRelocations;
+  /// If there are any, relocations name a local symbol by its section and offset, as its loader expects.
+  std::span<const AddendField> addendFields;
+  /// If not zero, the relocation for four bytes of data that refer to code or to writable data.
+  u32 offsetRelocation;
+  bool hasStackNote;  ///< An empty section says that the stack need not be executable.
 };
 
 /// Tries the rules of one set on an instruction, and returns whether one fired.
@@ -317,6 +330,7 @@ struct Target {
   /// that hides a pointer and reads of what was never written.
   bool isVerified;
   bool hasLibrary;
+  bool writesDebugInfo;  ///< Its FormatExtension has a DebugWriter.
   FeatureSet requiredFeatures;
   FeatureSet bigEndian;  ///< The feature that makes it so, if any.
 
@@ -332,6 +346,8 @@ struct Target {
   const OperandType* predicate;  ///< The enumeration of conditions, or null.
   u8 alwaysPredicate;            ///< What Instr::kAlways is encoded and spelt as.
   std::span<const Intrinsic> intrinsics;
+  /// Its intrinsics, if any, that stand for a getelementptr and the one access that uses it.
+  std::string_view elementLoad, elementStore;
   std::span<const std::string_view> librarySymbols;  ///< The names that rules refer to.
   std::span<const std::string_view> weakSymbols;     ///< Those among them that may be missing.
 
@@ -353,6 +369,9 @@ struct Target {
 
   /// The register, immediate or enumeration type of one use of a machine instruction; null for an empty field.
   const OperandType* typeOfUse(const Instr& instr, u32 index) const;
+  bool isOfExtension(const Reference& reference) const {
+    return reference.modifier != 0 && object.modifiers[reference.modifier].ofExtension;
+  }
   /// By name or alias; `kNoReg` if there is none.
   Reg findRegister(std::string_view registerName) const;
   /// `Op::None` if there is none.

@@ -1,10 +1,11 @@
-"""What the runners share: their arguments, and the commands that build and run a program for ARM."""
+"""What the runners share: their arguments, and the commands that build and run a program."""
 
 import argparse
 import os
 import shlex
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -17,6 +18,10 @@ CLANG = ["clang-22", f"--target={TRIPLE}", "-marm", "-mfpu=vfpv3-d16"]
 GCC = "arm-linux-gnueabihf-gcc"
 # This processor faults on NEON and on division, which the flags above do not allow.
 QEMU = ["qemu-arm", "-cpu", "cortex-a8,neon=off", "-L", "/usr/arm-linux-gnueabihf"]
+# The kernel's headers want the host's asm/ folder, which clang does not search for BPF.
+HOST_HEADERS = f"/usr/include/{sysconfig.get_config_var('MULTIARCH')}"
+BPF_CLANG = ["clang-22", "-O2", "-g", "-emit-llvm", "-c", "-idirafter", HOST_HEADERS]
+BPF_SOURCES = sorted([*TESTS.glob("bpf/*.c"), *TESTS.parent.glob("examples/*.bpf.c")])
 # Goes before a compiler, so that one which loops fails its test and does not take the machine's memory.
 BOUNDED = ["prlimit", f"--as={4 << 30}"]
 

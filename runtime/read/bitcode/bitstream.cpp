@@ -85,6 +85,16 @@ bool BlockReader::nextRecord() {
   return entry == Entry::Record;
 }
 
+std::optional<u64> BlockReader::startList(u32 code) {
+  entryStart_ = cursor_.position;
+  const u64 id = cursor_.fixed(span_.abbreviationWidth);
+  if (id == kUnabbreviated) return cursor_.variable(6) == code ? std::optional(cursor_.variable(6)) : std::nullopt;
+  if (id - kFirstDefined >= abbreviations_.size()) return std::nullopt;
+  const auto& [fields, tail, element] = abbreviations_[id - kFirstDefined];
+  const bool isList = fields.size() == 1 && tail == Abbreviation::Tail::Array && element.width == 6 && element.more;
+  return isList && readValue(cursor_, fields[0]) == code ? std::optional(cursor_.variable(6)) : std::nullopt;
+}
+
 void BlockReader::readBlockInfo(const BlockSpan& span, BlockInfo& info) {
   open(span);
   while (nextRecord()) {

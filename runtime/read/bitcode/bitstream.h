@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -84,6 +85,12 @@ struct BlockInfo {
   std::vector<Abbreviation> abbreviations[kKinds];
 };
 
+/// The sign is in the lowest bit.
+inline i64 decodeSigned(u64 value) {
+  if (!(value & 1)) return static_cast<i64>(value >> 1);
+  return static_cast<i64>(value == 1 ? u64{1} << 63 : -(value >> 1));
+}
+
 /// The operands of a record, taken from the front.
 class Record {
  public:
@@ -103,12 +110,7 @@ class Record {
     require(value <= ~u32{0}, "an index is out of range");
     return static_cast<u32>(value);
   }
-  /// The sign is in the lowest bit.
-  i64 takeSigned() {
-    const u64 value = take();
-    if (!(value & 1)) return static_cast<i64>(value >> 1);
-    return static_cast<i64>(value == 1 ? u64{1} << 63 : -(value >> 1));
-  }
+  i64 takeSigned() { return decodeSigned(take()); }
   std::span<const u64> take(u64 count) {
     require(count <= size(), "a record is too short");
     return {std::exchange(next_, next_ + count), count};
@@ -149,6 +151,9 @@ class BlockReader {
   Entry next();
   /// Steps over nested blocks, and returns false at the end.
   bool nextRecord();
+  /// If the next record has this code and is a list of numbers in chunks of six bits, stops at the first of them and
+  /// returns how many there are.
+  std::optional<u64> startList(u32 code);
   /// Reads the block that defines the abbreviations of others. They live until this reader is reopened.
   void readBlockInfo(const BlockSpan& span, BlockInfo& info);
 

@@ -38,7 +38,7 @@ class BitcodeBodyReader : public BodyReader {
 
   void read(u32 index, Function& function) override {
     try {
-      readBody(module_.body(index), function);
+      readBody(tables_.bodies[index], function);
     } catch (const Error& error) {
       failAtBit(failurePosition_, error);
     }
@@ -52,50 +52,58 @@ class BitcodeBodyReader : public BodyReader {
     const u32 blockCount = record_.takeIndex();
     require(blockCount <= (body.end - body.start) / body.abbreviationWidth, "a function has too many blocks");
     builder_.begin(function, blockCount);
-    metadata_.setLocalBlock({});
+    body_ = body;
+    localMetadata_ = {};
+    detail_ = function.debugDetail;
+    location_ = {};
     nextValue_ = firstLocal_ + module_.builder().global(function.symbol).valueType->count;
     instructionCount_ = 0;
     blockStarts_.clear();
     bundle_ = {};
 
     for (BlockReader::Entry entry; (entry = reader_.next()) != BlockReader::Entry::End;) {
-      entry == BlockReader::Entry::Record ? readRecord() : readBlock(reader_.block, function.arena);
+      entry == BlockReader::Entry::Record ? readRecord() : readBlock(reader_.block, function);
     }
     failurePosition_ = body.start;
     require(blockStarts_.size() == blockCount, "a function has fewer blocks than it states");
     builder_.finish();
   }
 
-  void readBlock(const BlockSpan& block, Arena& arena) {
+  void readBlock(const BlockSpan& block, Function& function) {
     switch (kindOf(block)) {
       case BlockKind::Constants:
         nestedReader_.open(block);
-        for (const Constant* constant : constants_.read(nestedReader_, builder_.types(), arena, nextValue_)) {
+        for (const Constant* constant : constants_.read(nestedReader_, builder_.types(), function.arena, nextValue_)) {
           define(SourceValue::of(*constant));
         }
         return;
-      case BlockKind::Metadata: return metadata_.setLocalBlock(block);
-      case BlockKind::Attachments: return readAttachments(block);
+      case BlockKind::Metadata: localMetadata_ = block; return;
+      case BlockKind::Attachments: return readAttachments(block, function);
       default: return;
     }
   }
 
   /// Each record is pairs of a kind and a node, after the number of an instruction. The function's own come first.
-  void readAttachments(const BlockSpan& block) {
+  void readAttachments(const BlockSpan& block, Function& function) {
     require(!builder_.inBlock(), "metadata is attached before the end of a block");
-    const bool wantWeights = metadata_.mayHaveWeights();
+    const bool wantWeights = module_.mayHaveWeights(localMetadata_);
     Record& record = nestedReader_.record;
     nestedReader_.open(block);
     while (nestedReader_.nextRecord()) {
       if (record.size() % 2 == 0) {
-        tables_.checkAttachments(record.takeRest());
+        while (!record.empty()) {
+          const std::string_view kind = tables_.metadataKind(record.take());
+          const MetadataId node = metadataId(record.take());
+          checkGlobalAttachment(kind);
+          if (kind == "dbg") function.subprogram = node;
+        }
         continue;
       }
       if (!wantWeights) return;
       const u64 instruction = record.take();
       while (!record.empty()) {
         const u64 kind = record.take();
-        const MetadataId node(record.takeIndex());
+        const MetadataId node = metadataId(record.take());
         if (kind == profileKind_) weigh(instruction, node);
       }
     }
@@ -112,9 +120,13 @@ class BitcodeBodyReader : public BodyReader {
     switch (static_cast<Code>(record_.code)) {
       case Code::Location:
       case Code::SameLocation:
-      case Code::DebugValue:
+        if (detail_ >= DebugDetail::Locations) readLocation();
+        return;
       case Code::DebugDeclare:
       case Code::DebugAssign:
+        if (detail_ >= DebugDetail::Variables) readVariable();
+        return;
+      case Code::DebugValue:
       case Code::DebugSimpleValue:
       case Code::DebugLabel:
       case Code::DebugDeclareValue:
@@ -128,13 +140,30 @@ class BitcodeBodyReader : public BodyReader {
       builder_.startBlock(blockStarts_.size());
       blockStarts_.push_back(instructionCount_);
     }
+    builder_.startInstruction();
     if (const SourceValue result = readInstruction()) define(result);
     ++instructionCount_;
+  }
+
+  void readLocation() {
+    if (static_cast<Code>(record_.code) == Code::Location) {
+      location_ = {record_.takeIndex(), record_.takeIndex(), metadataId(record_.take() - 1)};
+    }
+    builder_.locate(location_);
+  }
+
+  /// The record holds a location, a variable, an expression, and then a declaration's address. An assignment has a
+  /// value there, and ends with its address.
+  void readVariable() {
+    const std::span<const u64> operands = record_.take(static_cast<Code>(record_.code) == Code::DebugAssign ? 7 : 4);
+    const std::optional<u64> address = metadata_.wrappedValue(metadataId(operands.back()));
+    if (address && *address >= firstLocal_) builder_.declareVariable(*address - firstLocal_, metadataId(operands[1]));
   }
 
   // Operands
 
   void define(const SourceValue& value) { builder_.define(nextValue_++ - firstLocal_, value); }
+  MetadataId metadataId(u64 number) const { return metadata_.idOf(number, body_); }
   TypeRef takeType() { return tables_.type(record_.take()); }
   /// The distance wraps around for a forward reference.
   u32 takeNumber() { return nextValue_ - static_cast<u32>(record_.take()); }
@@ -375,7 +404,7 @@ class BitcodeBodyReader : public BodyReader {
     site.callee = takeValue();
     operands_.clear();
     for (TypeRef type : site.type->members) {
-      operands_.push_back(type->is(TypeKind::Metadata) ? SourceValue::of(type, MetadataId(takeNumber()))
+      operands_.push_back(type->is(TypeKind::Metadata) ? SourceValue::of(type, metadataId(takeNumber()))
                                                        : takeValue(type));
     }
     while (!record_.empty()) operands_.push_back(takeValue());
@@ -415,6 +444,9 @@ class BitcodeBodyReader : public BodyReader {
   BitcodeMetadata metadata_;
   FunctionBuilder builder_;
 
+  BlockSpan body_, localMetadata_;
+  DebugDetail detail_ = DebugDetail::None;
+  SourceLocation location_;
   u32 nextValue_ = 0;
   u32 instructionCount_ = 0;
   std::vector<u32> blockStarts_;  ///< The number of each block's first instruction.

@@ -1,16 +1,30 @@
 #include "read/bitcode/metadata_reader.h"
 
 namespace cg::reading {
+namespace {
+
+constexpr const char* kOutOfRange = "a metadata number is out of range";
+/// A wrong number is an error only if its node is wanted.
+constexpr MetadataId kWrongId(MetadataId::kNone - 1);
+
+/// The record holds flags, the width, the name and the value.
+i64 enumeratorValue(std::span<const u64> operands) {
+  constexpr u64 kUnsigned = 2;
+  const i64 value = decodeSigned(operands[3]);
+  return (operands[0] & kUnsigned) || operands[1] == 0 ? value : signExtend(value, std::min<u64>(operands[1], 64));
+}
+
+}  // namespace
 
 void MetadataIndex::build(BlockReader& reader, const BitcodeTables& tables) {
-  strings.clear();
-  positions.clear();
-  named.clear();
+  lengths_.read({}, 0);
+  distances_.read({}, 0);
+  scanned_.clear();
   while (reader.nextRecord()) {
     Record& record = reader.record;
     switch (static_cast<MetadataCode>(record.code)) {
       case MetadataCode::Strings: readStrings(record); break;
-      case MetadataCode::IndexOffset: readPositions(reader); break;
+      case MetadataCode::IndexOffset: readDistances(reader, tables.input); break;
       case MetadataCode::Name: {
         const std::span<const u64> name = record.takeRest();
         named.push_back({std::string(name.begin(), name.end())});
@@ -21,10 +35,11 @@ void MetadataIndex::build(BlockReader& reader, const BitcodeTables& tables) {
         while (!record.empty()) named.back().operands.emplace_back(record.takeIndex());
         break;
       case MetadataCode::GlobalAttachment:
-        record.take();
-        tables.checkAttachments(record.takeRest());
+        for (const u32 global = record.takeIndex(); !record.empty();) {
+          attachments.push_back({global, tables.metadataKind(record.take()), MetadataId(record.takeIndex())});
+        }
         break;
-      default: positions.push_back(reader.entryStart());
+      default: scanned_.push_back(reader.entryStart());
     }
   }
 }
@@ -33,81 +48,136 @@ void MetadataIndex::build(BlockReader& reader, const BitcodeTables& tables) {
 void MetadataIndex::readStrings(Record& record) {
   const u64 count = record.take();
   const u64 offset = record.take();
-  require(size() == 0 && offset <= record.blob.size() && count <= offset * 8 / 6, "the metadata strings are malformed");
-  BitCursor lengths(record.blob);
-  BitCursor characters(record.blob.substr(offset));
-  strings.resize(count);
-  for (std::string_view& string : strings) string = characters.bytes(lengths.variable(6));
+  require(size() == 0 && offset <= record.blob.size(), "the metadata strings are malformed");
+  lengths_.read(BitCursor(record.blob), count);
+  characters = record.blob.substr(offset);
 }
 
 /// Jumps over the nodes to the index, which lists the distance from each node to the next.
-void MetadataIndex::readPositions(BlockReader& reader) {
+void MetadataIndex::readDistances(BlockReader& reader, std::string_view input) {
   const std::span<const u64> halves = reader.record.take(2);
   const u64 distance = halves[0] | halves[1] << 32;
-  u64 position = reader.position();
-  require(positions.empty() && distance < ~position, "the index of metadata is malformed");
-  reader.seek(position + distance);
-  require(reader.nextRecord() && static_cast<MetadataCode>(reader.record.code) == MetadataCode::Index,
-          "the index of metadata is missing");
-  positions.reserve(reader.record.size());
-  for (const u64 step : reader.record.takeRest()) positions.push_back(position += step);
+  origin_ = reader.position();
+  require(size() == stringCount() && distance < ~origin_, "the index of metadata is malformed");
+  reader.seek(origin_ + distance);
+  const std::optional<u64> count = reader.startList(static_cast<u32>(MetadataCode::Index));
+  require(count.has_value(), "the index of metadata is missing");
+  BitCursor cursor(input);
+  cursor.position = reader.position();
+  reader.seek(distances_.read(cursor, *count));
+}
+
+std::string_view MetadataIndex::string(u64 number) const {
+  const auto [start, length] = lengths_[number];
+  require(start <= characters.size() && length <= characters.size() - start, "the metadata strings are malformed");
+  return characters.substr(start, length);
+}
+
+u64 MetadataIndex::position(u64 number) const {
+  if (number >= distances_.size()) return itemAt(scanned_, number - distances_.size(), kOutOfRange);
+  const auto [before, distance] = distances_[number];
+  return origin_ + before + distance;
 }
 
 BitcodeMetadata::BitcodeMetadata(const BitcodeTables& tables, const MetadataIndex& index, const BlockReader& indexer,
                                  u64& failurePosition)
     : tables_(tables),
       moduleIndex_(index),
-      moduleHasWeights_(std::ranges::find(index.strings, kBranchWeights) != index.strings.end()),
       moduleReader_(tables.input, tables.blockInfo, failurePosition),
       localReader_(tables.input, tables.blockInfo, failurePosition) {
   moduleReader_.openLike(indexer);
 }
 
-void BitcodeMetadata::setLocalBlock(const BlockSpan& block) {
-  localBlock_ = block;
-  localIndexed_ = false;
+MetadataId BitcodeMetadata::idOf(u64 number, const BlockSpan& body) const {
+  if (number < moduleIndex_.size()) return MetadataId(number);
+  if (number == ~u64{0}) return {};  // One less than the zero that stands for null.
+  const bool isInBody = number - moduleIndex_.size() < (body.end - body.start) / 8;
+  return isInBody ? MetadataId(std::min<u64>(number + body.start / 8, kWrongId.index)) : kWrongId;
 }
 
-bool BitcodeMetadata::mayHaveWeights() const {
-  const std::string_view bytes = tables_.input.substr(localBlock_.start / 8, (localBlock_.end - localBlock_.start) / 8);
-  return moduleHasWeights_ || bytes.find(kBranchWeights) != std::string_view::npos;
+void BitcodeMetadata::indexBody(const BlockSpan& body) {
+  indexedBody_ = {};
+  localReader_.open(body);
+  for (BlockReader::Entry entry; (entry = localReader_.next()) != BlockReader::Entry::End;) {
+    if (entry != BlockReader::Entry::Block || kindOf(localReader_.block) != BlockKind::Metadata) continue;
+    localReader_.open(localReader_.block);
+    localIndex_.build(localReader_, tables_);
+    indexedBody_ = body;
+    return;
+  }
+  fail("{}", kOutOfRange);
+}
+
+BitcodeMetadata::Entry BitcodeMetadata::find(MetadataId id) {
+  const auto findIn = [](const MetadataIndex& index, BlockReader& reader, u64 number, const BlockSpan& body) -> Entry {
+    if (number < index.stringCount()) return {.string = index.string(number)};
+    reader.seek(index.position(number - index.stringCount()));
+    require(reader.nextRecord(), "the index of metadata leads to no node");
+    return {.record = &reader.record, .body = body};
+  };
+  if (id.index < moduleIndex_.size()) return findIn(moduleIndex_, moduleReader_, id.index, {});
+
+  const u64 position = (id.index - moduleIndex_.size()) * 8;
+  if (position < indexedBody_.start || position >= indexedBody_.end) {
+    const auto body = std::ranges::upper_bound(tables_.bodies, position, {}, &BlockSpan::end);
+    require(body != tables_.bodies.end() && body->start <= position, kOutOfRange);
+    indexBody(*body);
+  }
+  return findIn(localIndex_, localReader_, (position - indexedBody_.start) / 8, indexedBody_);
+}
+
+std::optional<u64> BitcodeMetadata::wrappedValue(MetadataId id) {
+  Record* record = id ? find(id).record : nullptr;
+  if (!record || static_cast<MetadataCode>(record->code) != MetadataCode::Value) return std::nullopt;
+  return record->take(2)[1];
+}
+
+std::optional<i64> BitcodeMetadata::integer(std::optional<u64> value) const {
+  if (!value || *value >= tables_.values.size()) return std::nullopt;
+  const Constant& constant = *tables_.values[*value];
+  return constant.isNumber() && constant.type->is(TypeKind::Integer) ? std::optional(constant.number) : std::nullopt;
 }
 
 void BitcodeMetadata::fill(MetadataId id, Metadata& node) {
-  if (id.index < moduleIndex_.size()) return fill(moduleIndex_, moduleReader_, id.index, node);
-  require(static_cast<bool>(localBlock_), "a metadata number is out of range");
-  if (!std::exchange(localIndexed_, true)) {
-    localReader_.open(localBlock_);
-    localIndex_.build(localReader_, tables_);
-  }
-  fill(localIndex_, localReader_, id.index - moduleIndex_.size(), node);
-}
-
-void BitcodeMetadata::fill(const MetadataIndex& index, BlockReader& reader, u64 number, Metadata& node) const {
-  if (number < index.strings.size()) {
+  const Entry entry = find(id);
+  if (!entry.record) {
     node.kind = Metadata::Kind::String;
-    node.text = index.strings[number];
+    node.text = entry.string;
     return;
   }
-  reader.seek(itemAt(index.positions, number - index.strings.size(), "a metadata number is out of range"));
-  require(reader.nextRecord(), "the index of metadata leads to no node");
-  Record& record = reader.record;
-  switch (static_cast<MetadataCode>(record.code)) {
-    case MetadataCode::Tuple:
-    case MetadataCode::DistinctTuple:
-      node.kind = Metadata::Kind::Tuple;
-      // Zero, for a null operand, wraps around to no id.
-      while (!record.empty()) node.operands.emplace_back(record.takeIndex() - 1);
-      break;
-    case MetadataCode::Value:
-      if (const u64 value = record.take(2)[1]; value < tables_.values.size()) {
-        const Constant& constant = *tables_.values[value];
-        if (!constant.isNumber() || !constant.type->is(TypeKind::Integer)) break;
-        node.kind = Metadata::Kind::Number;
-        node.number = constant.number;
-      }
-      break;
-    default: break;
+  Record& record = *entry.record;
+  const auto code = static_cast<MetadataCode>(record.code);
+  if (code == MetadataCode::Tuple || code == MetadataCode::DistinctTuple) {
+    const std::span<MetadataId> operands = arena_.array<MetadataId>(record.size());
+    for (MetadataId& operand : operands) operand = idOf(record.take() - 1, entry.body);
+    node.kind = Metadata::Kind::Tuple;
+    node.operands = operands;
+  } else if (code == MetadataCode::Value) {
+    const std::optional<i64> number = integer(record.take(2)[1]);
+    node.kind = number ? Metadata::Kind::Number : Metadata::Kind::Other;
+    node.number = number.value_or(0);
+  } else if (const DebugNode* layout = std::ranges::find(kDebugNodes, record.code, &DebugNode::code);
+             layout != std::end(kDebugNodes)) {
+    fillFields(*layout, entry, node);
+  }
+}
+
+void BitcodeMetadata::fillFields(const DebugNode& layout, const Entry& entry, Metadata& node) {
+  using Form = DebugField::Form;
+  // A copy, as looking up a constant reads another record. Operands that a writer leaves out are zero.
+  std::array<u64, 24> operands{};
+  std::ranges::copy(entry.record->take(std::min(entry.record->size(), operands.size())), operands.begin());
+  if ((operands[0] & layout.version) != layout.version) refuse(fmt::format("a {} from an older LLVM", layout.name));
+  node.kind = layout.kind;
+  for (const DebugField& field : layout.fields) {
+    const u64 operand = operands[field.position];
+    if (field.link) {
+      node.*field.link = idOf(field.form == Form::Required ? operand : operand - 1, entry.body);
+    } else if (field.form == Form::Constant) {
+      node.*field.number = integer(wrappedValue(idOf(operand - 1, entry.body))).value_or(0);
+    } else {
+      node.*field.number = field.form == Form::Enumerator ? enumeratorValue(operands) : static_cast<i64>(operand);
+    }
   }
 }
 

@@ -1,10 +1,15 @@
 // Finds and decodes single nodes of bitcode metadata.
 //
-// A block numbers its strings first, then its nodes in order; a function's numbers go on from the module's. LLVM gives
-// the module's block an index of where each node starts, unless it is small. A block without one is scanned.
+// A block numbers its strings first, then its nodes in order. LLVM gives the module's block an index of where each node
+// starts, unless it is small. A block without one is scanned.
+//
+// What only one function uses is in a block of that function's, whose numbers go on from the module's. To give those
+// nodes ids of their own, the offset of the function's body is added: a body has more bytes than nodes.
 #pragma once
 
+#include "read/bitcode/running_sums.h"
 #include "read/bitcode/tables.h"
+#include "read/source/debug_nodes.h"
 #include "read/source/metadata.h"
 
 namespace cg::reading {
@@ -16,19 +21,32 @@ class MetadataIndex {
     std::string name;
     std::vector<MetadataId> operands;
   };
+  struct Attachment {
+    u32 global;
+    std::string_view kind;
+    MetadataId node;
+  };
 
   /// Indexes the block that `reader` has open.
   void build(BlockReader& reader, const BitcodeTables& tables);
 
-  u64 size() const { return strings.size() + positions.size(); }
+  u64 size() const { return stringCount() + distances_.size() + scanned_.size(); }
+  u64 stringCount() const { return lengths_.size(); }
+  std::string_view string(u64 number) const;
+  /// Of a node's record. `number` counts from the first node.
+  u64 position(u64 number) const;
 
-  std::vector<std::string_view> strings;
-  std::vector<u64> positions;
   std::vector<NamedNode> named;
+  std::vector<Attachment> attachments;
+  std::string_view characters;  ///< Of all the strings.
 
  private:
   void readStrings(Record& record);
-  void readPositions(BlockReader& reader);
+  void readDistances(BlockReader& reader, std::string_view input);
+
+  RunningSums lengths_, distances_;
+  u64 origin_ = 0;  ///< Of the distances.
+  std::vector<u64> scanned_;
 };
 
 class BitcodeMetadata : public MetadataDecoder {
@@ -37,23 +55,32 @@ class BitcodeMetadata : public MetadataDecoder {
   BitcodeMetadata(const BitcodeTables& tables, const MetadataIndex& index, const BlockReader& indexer,
                   u64& failurePosition);
 
-  /// States the metadata block of the current function, if it has one. It is indexed when a node of it is wanted.
-  void setLocalBlock(const BlockSpan& block);
-  /// Whether a string of the module or the function may be `branch_weights`. Most have none, and their attachments
-  /// need not be read.
-  bool mayHaveWeights() const;
+  /// The id of what a function's body, or with no body the module, knows by this number.
+  MetadataId idOf(u64 number, const BlockSpan& body) const;
+  /// The number of the value that a node wraps, if it is such a node.
+  std::optional<u64> wrappedValue(MetadataId id);
+
+ protected:
+  void fill(MetadataId id, Metadata& node) override;
 
  private:
-  void fill(MetadataId id, Metadata& node) override;
-  void fill(const MetadataIndex& index, BlockReader& reader, u64 number, Metadata& node) const;
+  /// What an id leads to: a string, or else the record of a node.
+  struct Entry {
+    std::string_view string;
+    Record* record = nullptr;
+    BlockSpan body;
+  };
+
+  Entry find(MetadataId id);
+  void indexBody(const BlockSpan& body);
+  void fillFields(const DebugNode& layout, const Entry& entry, Metadata& node);
+  std::optional<i64> integer(std::optional<u64> value) const;
 
   const BitcodeTables& tables_;
   const MetadataIndex& moduleIndex_;
-  bool moduleHasWeights_;
   BlockReader moduleReader_, localReader_;
-  BlockSpan localBlock_;
+  BlockSpan indexedBody_;
   MetadataIndex localIndex_;
-  bool localIndexed_ = false;
 };
 
 }  // namespace cg::reading

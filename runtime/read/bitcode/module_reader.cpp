@@ -57,6 +57,10 @@ void refusePartition(Record& record) {
   refuseIfStated(record, "a partition");
 }
 
+bool mentionsWeights(std::string_view bytes) {
+  return !bytes.empty() && memmem(bytes.data(), bytes.size(), kBranchWeights.data(), kBranchWeights.size());
+}
+
 }  // namespace
 
 bool isBitcode(std::string_view input) { return input.starts_with(kMagic) || input.starts_with(kWrapperMagic); }
@@ -82,6 +86,31 @@ BitcodeModule::BitcodeModule(std::string_view input, Module& module, const Targe
 }
 
 std::unique_ptr<BodyReader> BitcodeModule::newBodyReader() const { return newBitcodeBodyReader(*this); }
+
+u64 BitcodeModule::bodyBytes() const {
+  return tables_.bodies.empty() ? 0 : (tables_.bodies.back().end - tables_.bodies.front().start) / 8;
+}
+
+std::unique_ptr<MetadataDecoder> BitcodeModule::newDecoder() const {
+  struct Position {
+    u64 failurePosition = 0;
+  };
+  struct Decoder final : Position, BitcodeMetadata {
+    explicit Decoder(const BitcodeModule& module)
+        : BitcodeMetadata(module.tables_, module.metadataIndex_, module.metadataReader_, failurePosition) {}
+    void fill(MetadataId id, Metadata& node) override try {
+      BitcodeMetadata::fill(id, node);
+    } catch (const Error& error) {
+      failAtBit(failurePosition, error);
+    }
+  };
+  return std::make_unique<Decoder>(*this);
+}
+
+bool BitcodeModule::mayHaveWeights(const BlockSpan& localMetadata) const {
+  return hasWeights_ ||
+         mentionsWeights(tables_.input.substr(localMetadata.start / 8, (localMetadata.end - localMetadata.start) / 8));
+}
 
 /// The top level is like a block with no end marker. The names of the globals follow the module.
 BlockSpan BitcodeModule::findModule() {
@@ -161,7 +190,7 @@ void BitcodeModule::readConstants() {
 void BitcodeModule::readBody(const BlockSpan& block) {
   const SymbolId function = itemAt(definitions_, definitionsSeen_++, "a body belongs to no function");
   if (!module_.symbols[function].defined) return;
-  bodies_.push_back(block);
+  tables_.bodies.push_back(block);
 
   nestedReader_.nextRecord();
   if (nestedReader_.next() != BlockReader::Entry::Block || kindOf(nestedReader_.block) != BlockKind::Constants) return;
@@ -302,6 +331,11 @@ void BitcodeModule::finish() {
   for (const std::string_view name : syncScopes_) tables_.syncScopes.push_back(builder_->syncScope(name));
   BitcodeMetadata metadata = newMetadataDecoder(failurePosition_);
   for (const auto& [name, operands] : metadataIndex_.named) builder_->addNamedMetadata(name, operands, metadata);
+  for (const auto& [global, kind, node] : metadataIndex_.attachments) {
+    require(global < builder_->globalCount(), "metadata is attached to no global");
+    attach(module_.symbols[SymbolId(global)], kind, metadata.idOf(node.index, {}));
+  }
+  hasWeights_ = mentionsWeights(metadataIndex_.characters);
 
   const auto forEachGlobal = [&](const auto& visit) {
     for (SymbolId id(0); id.index < builder_->globalCount(); ++id.index) {

@@ -16,10 +16,14 @@ class BitcodeModule : public ModuleReader {
   BitcodeModule(std::string_view input, Module& module, const TargetChooser& chooseTarget);
 
   std::unique_ptr<BodyReader> newBodyReader() const override;
+  u64 bodyBytes() const override;
+  std::unique_ptr<MetadataDecoder> newDecoder() const override;
 
   const ModuleBuilder& builder() const { return *builder_; }
   const BitcodeTables& tables() const { return tables_; }
-  const BlockSpan& body(u32 index) const { return bodies_[index]; }
+  /// Whether a string of the module, or of a function's block of metadata, may be `branch_weights`. Most have none, and
+  /// the attachments of their instructions need not be read.
+  bool mayHaveWeights(const BlockSpan& localMetadata) const;
   BitcodeMetadata newMetadataDecoder(u64& failurePosition) const {
     return {tables_, metadataIndex_, metadataReader_, failurePosition};
   }
@@ -62,8 +66,8 @@ class BitcodeModule : public ModuleReader {
   std::vector<u64> valueNumbers_;      ///< By symbol, as `declare` takes them.
   std::vector<SymbolId> definitions_;  ///< The functions that have a block in the file, in the order of those.
   u32 definitionsSeen_ = 0;
-  std::vector<BlockSpan> bodies_;
   MetadataIndex metadataIndex_;
+  bool hasWeights_ = false;
   std::vector<std::string_view> syncScopes_;
 };
 

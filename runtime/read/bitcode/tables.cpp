@@ -1,7 +1,5 @@
 #include "read/bitcode/tables.h"
 
-#include "read/source/metadata.h"
-
 namespace cg::reading {
 namespace {
 
@@ -146,12 +144,6 @@ void BitcodeTables::readMetadataKinds(BlockReader& reader, Arena& arena) {
     require(kind < kMaxMetadataKinds, "a kind of metadata is out of range");
     if (kind >= metadataKinds.size()) metadataKinds.resize(kind + 1);
     metadataKinds[kind] = reader.record.takeText(arena);
-  }
-}
-
-void BitcodeTables::checkAttachments(std::span<const u64> pairs) const {
-  for (size_t i = 0; i < pairs.size(); i += 2) {
-    checkGlobalAttachment(itemAt(metadataKinds, pairs[i], "a kind of metadata is not defined"));
   }
 }
 

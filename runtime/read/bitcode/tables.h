@@ -21,9 +21,13 @@ struct BitcodeTables {
   std::vector<Attributes> attributes = std::vector<Attributes>(1);  ///< Number 0 stands for none.
   std::vector<const Constant*> values;                              ///< The globals, then the constants.
   std::vector<std::string_view> bundleTags, metadataKinds;
-  std::vector<u32> syncScopes;  ///< Their numbers in the Module.
+  std::vector<BlockSpan> bodies;  ///< As Module::bodies lists them.
+  std::vector<u32> syncScopes;    ///< Their numbers in the Module.
 
   TypeRef type(u64 number) const { return itemAt(types, number, "a type number is out of range"); }
+  std::string_view metadataKind(u64 number) const {
+    return itemAt(metadataKinds, number, "a kind of metadata is not defined");
+  }
   const Attributes& attributeList(u64 number) const {
     return itemAt(attributes, number, "a list of attributes is not defined");
   }
@@ -33,9 +37,6 @@ struct BitcodeTables {
   void readAttributeGroups(BlockReader& reader, Arena& arena);
   void readAttributeLists(BlockReader& reader, Arena& arena);
   void readMetadataKinds(BlockReader& reader, Arena& arena);
-
-  /// Refuses the attachments of a global that we cannot honour. `pairs` has a kind and a node for each.
-  void checkAttachments(std::span<const u64> pairs) const;
 
  private:
   /// The attributes of one parameter, result or function.

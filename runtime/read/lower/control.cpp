@@ -148,17 +148,18 @@ void FunctionBuilder::weigh(u32 number, MetadataId profile) {
   const SourceBlock& named = blocks_[number];
   const ArenaList<Edge*>& edges = named.block->successors;
   if (edges.size() < 2) return;
-  const std::span<const MetadataId> operands = metadata_.decode(profile, node_).operands;
-  if (operands.size() <= named.targetCount || metadata_.decode(operands[0], field_).text != kBranchWeights) return;
+  const std::span<const MetadataId> operands = metadata_.operands(profile);
+  if (operands.size() <= named.targetCount || metadata_.text(operands[0]) != kBranchWeights) return;
 
   // The weights come last, after any note of where they came from.
   const std::span<const MetadataId> weights = operands.last(named.targetCount);
   const std::span<u64> sums = function_->arena.array<u64>(edges.size());
   u64 total = 0;
   for (u32 i = 0; i < weights.size(); ++i) {
-    require(metadata_.decode(weights[i], field_).kind == Metadata::Kind::Number, "a branch weight must be a number");
-    sums[targets_[named.firstTarget + i]] += static_cast<u32>(field_.number);
-    total += static_cast<u32>(field_.number);
+    const Metadata weight = metadata_.decode(weights[i]);
+    require(weight.kind == Metadata::Kind::Number, "a branch weight must be a number");
+    sums[targets_[named.firstTarget + i]] += static_cast<u32>(weight.number);
+    total += static_cast<u32>(weight.number);
   }
   if (total == 0) return;
   for (u32 i = 0; i < edges.size(); ++i) edges[i]->probability = static_cast<float>(sums[i]) / total;

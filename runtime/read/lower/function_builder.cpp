@@ -9,6 +9,9 @@ void FunctionBuilder::begin(Function& function, u32 blockLimit) {
   function_ = &function;
   block_ = nullptr;
   position_ = nullptr;
+  unlocated_ = {};
+  metadata_.release();
+  function.metadata = &metadata_;
   blockLimit_ = blockLimit;
   locals_.clear();
   blocks_.clear();

@@ -138,6 +138,13 @@ class FunctionBuilder {
   /// The first target is where control falls through.
   SourceValue callBranch(const CallSite& site, std::span<const u32> targets);
 
+  // Debug information: debug.cpp
+  void startInstruction() { unlocated_ = {block_, block_->last}; }
+  /// Applies to all that has been built since `startInstruction`.
+  void locate(const SourceLocation& location);
+  /// `address` is the number of a value. Nothing is noted unless that is a stack slot.
+  void declareVariable(u32 address, MetadataId variable);
+
  private:
   struct SourceBlock {
     Block* block = nullptr;
@@ -159,6 +166,11 @@ class FunctionBuilder {
   struct Placeholder {
     SourceValue forward;
     std::span<const ValueId> parts;
+  };
+
+  struct BlockEnd {
+    Block* block = nullptr;
+    Instr* after = nullptr;
   };
 
   // Emitting
@@ -249,6 +261,9 @@ class FunctionBuilder {
   Instr& createCall(Op op, const CallSite& site, u32 leadingUses);
   SourceValue inlineAsm(Op op, const CallSite& site, std::span<const u32> labels);
 
+  // debug.cpp
+  SlotId slotAt(const SourceValue& address) const;
+
   // intrinsic_calls.cpp
   SourceValue callIntrinsic(const IntrinsicRule& rule, const CallSite& site);
   SourceValue applyOperation(const IntrinsicRule& rule, const CallSite& site);
@@ -256,6 +271,7 @@ class FunctionBuilder {
   SourceValue firstLane(const SourceValue& vector, TypeRef result);
   void markLifetime(Op op, const SourceValue& object);
   void transfer(Op op, const CallSite& site, bool inlined);
+  SourceValue accessElement(Op op, const CallSite& site);
   SourceValue accessRegister(Op op, const CallSite& site);
 
   const ModuleBuilder& owner_;
@@ -267,6 +283,7 @@ class FunctionBuilder {
   Block* block_ = nullptr;
   Instr* position_ = nullptr;  ///< New instructions go before this one, or at the end if it is null.
   Instr* entry_ = nullptr;
+  BlockEnd unlocated_;
   u32 blockNumber_ = 0;
   u32 blockLimit_ = 0;
   u32 constantDepth_ = 0;
@@ -282,7 +299,6 @@ class FunctionBuilder {
   // Scratch space
   std::vector<Edge*> edgeFrom_;  ///< By the index of a block: its edge to the block whose phis are being resolved.
   std::vector<u32> caseValues_;
-  Metadata node_, field_;
 };
 
 }  // namespace cg::reading

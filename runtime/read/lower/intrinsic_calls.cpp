@@ -42,6 +42,7 @@ SourceValue FunctionBuilder::callIntrinsic(const IntrinsicRule& rule, const Call
     case IsConstant: return constant(isManifest(arguments[0]));
     case ObjectSize: return constant(immediate(arguments[1]) ? 0 : -1);  // The least or the most that it could be.
     case Register: return accessRegister(rule.op, site);
+    case ElementAccess: return accessElement(rule.op, site);
     case Lifetime:
       require(!arguments.empty(), "a lifetime marker needs an object");
       markLifetime(rule.op, arguments.back());
@@ -102,9 +103,7 @@ SourceValue FunctionBuilder::firstLane(const SourceValue& vector, TypeRef result
 }
 
 void FunctionBuilder::markLifetime(Op op, const SourceValue& object) {
-  if (object.kind != SourceValue::Kind::Single) return;
-  const Value& address = (*function_)[ValueId(object.number)];
-  if (address.kind == Value::Kind::Slot) emit(op, {}, attribute(address.base()));
+  if (const SlotId slot = slotAt(object)) emit(op, {}, attribute(slot.index));
 }
 
 void FunctionBuilder::transfer(Op op, const CallSite& site, bool inlined) {
@@ -117,11 +116,39 @@ void FunctionBuilder::transfer(Op op, const CallSite& site, bool inlined) {
   describeAccess(instr, to.type, statedAlignment(site, 0), immediate(site.arguments[3]) != 0);
 }
 
+/// After the stored value, if any, the arguments are the base, five constants that describe the access, and the
+/// indices.
+SourceValue FunctionBuilder::accessElement(Op op, const CallSite& site) {
+  enum Argument : u8 { kBase, kIsVolatile, kOrdering, kScope, kAlignmentLog2, kInBounds, kFirstIndex };
+  using enum Ordering;
+  static constexpr Ordering kOrderings[] = {Relaxed, Relaxed, Relaxed,        Acquire,
+                                            Acquire, Release, AcquireRelease, Sequential};
+  const u32 first = op == Op::Store ? 1 : 0;
+  const AttributeSet* base = site.attributes->parameter(first);
+  require(site.arguments.size() >= first + kFirstIndex && base && base->elementType &&
+              site.type->element->is(TypeKind::Void) == (op == Op::Store),
+          "an access to an element lacks an argument, a result or its elementtype");
+  const std::span<const SourceValue> arguments = site.arguments.subspan(first);
+  const u64 ordering = immediate(arguments[kOrdering]);
+  require(ordering < std::size(kOrderings), "an atomic ordering is unknown");
+  const MemoryOptions options = {
+      .alignment = checkedAlignment(u64{1} << std::min<u64>(immediate(arguments[kAlignmentLog2]), 63)),
+      .isVolatile = immediate(arguments[kIsVolatile]) != 0,
+      .atomic = ordering != 0,
+      .ordering = kOrderings[ordering],
+      .scope = std::min<u32>(immediate(arguments[kScope]), kSystem)};
+  const SourceValue address = elementAddress(base->elementType, arguments[kBase], arguments.subspan(kFirstIndex), 0);
+  if (op == Op::Load) return load(site.type->element, address, options);
+  store(site.arguments[0], address, options);
+  return {};
+}
+
 SourceValue FunctionBuilder::accessRegister(Op op, const CallSite& site) {
-  require(site.arguments[0].kind == SourceValue::Kind::Metadata &&
-              metadata_.decode(MetadataId(site.arguments[0].number), node_).operands.size() == 1,
-          "a register must be named by a metadata node of one string");
-  const std::string_view name = metadata_.decode(node_.operands[0], field_).text;
+  const bool isNode = site.arguments[0].kind == SourceValue::Kind::Metadata;
+  const std::span<const MetadataId> names =
+      metadata_.operands(isNode ? MetadataId(site.arguments[0].number) : MetadataId());
+  require(names.size() == 1, "a register must be named by a metadata node of one string");
+  const std::string_view name = metadata_.text(names[0]);
   const Reg reg = owner_.target.findRegister(name);
   if (reg == kNoReg) fail("the target has no register named \"{}\"", name);
   if (op == Op::ReadRegister)

@@ -247,6 +247,9 @@ IntrinsicRule classifyIntrinsic(std::string_view name, TypeRef functionType, con
     const bool fits = ShapeMatcher(functionType).matches(rule.shape) && hasValidWidths(rule, functionType);
     return fits ? rule : IntrinsicRule{.lowering = Mistyped};
   }
+  for (const auto& [known, op] : {std::pair(target.elementLoad, Op::Load), {target.elementStore, Op::Store}}) {
+    if (!known.empty() && name.starts_with(known)) return {.lowering = ElementAccess, .op = op};
+  }
   const Op op = target.findIntrinsic(name);
   return {.lowering = op == Op::None ? Unknown : OfTarget, .op = op};
 }

@@ -23,6 +23,7 @@ struct IntrinsicRule {
     Transfer,        ///< memcpy, memmove or memset.
     InlineTransfer,  ///< Likewise, but never as a call.
     Register,
+    ElementAccess,  ///< A getelementptr, and then `op`, which is a load or a store.
   };
 
   std::string_view name;

@@ -101,12 +101,11 @@ void ModuleBuilder::addNamedMetadata(std::string_view name, std::span<const Meta
 }
 
 void ModuleBuilder::addModuleFlag(MetadataId id, MetadataDecoder& decoder) {
-  Metadata flag, field;
-  require(decoder.decode(id, flag).operands.size() == 3 &&
-              decoder.decode(flag.operands[1], field).kind == Metadata::Kind::String,
+  const std::span<const MetadataId> operands = decoder.operands(id);
+  require(operands.size() == 3 && decoder.decode(operands[1]).kind == Metadata::Kind::String,
           "a module flag needs a behaviour, a name and a value");
-  const std::string_view name = module.arena.copy(field.text);
-  decoder.decode(flag.operands[2], field);
+  const std::string_view name = module.arena.copy(decoder.text(operands[1]));
+  const Metadata field = decoder.decode(operands[2]);
   if (field.kind == Metadata::Kind::Number || field.kind == Metadata::Kind::String) {
     module.flags.push_back({name, field.number, module.arena.copy(field.text)});
   }

@@ -9,7 +9,7 @@
 #include "read/source/attributes.h"
 #include "read/source/constant.h"
 #include "read/source/metadata.h"
-#include "read/source/name_table.h"
+#include "support/name_table.h"
 
 namespace cg::reading {
 

@@ -19,6 +19,7 @@ void AttributeSet::add(u32 attribute, u64 value, TypeRef type) {
       flags |= kByValue;
       byValueType = type;
       break;
+    case attributeNumber("elementtype"): elementType = type; break;
     case attributeNumber("byref"):
     case attributeNumber("inalloca"):
     case attributeNumber("preallocated"):
@@ -41,6 +42,7 @@ void AttributeSet::merge(const AttributeSet& other) {
   if (!alignment) alignment = other.alignment;
   if (!stackAlignment) stackAlignment = other.stackAlignment;
   if (!byValueType) byValueType = other.byValueType;
+  if (!elementType) elementType = other.elementType;
   if (!refused) refused = other.refused;
 }
 

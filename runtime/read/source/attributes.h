@@ -60,10 +60,11 @@ struct AttributeSet {
   u32 alignment = 0;
   u32 stackAlignment = 0;
   TypeRef byValueType = nullptr;
+  TypeRef elementType = nullptr;
   const char* refused = nullptr;  ///< The name of one that we cannot honour.
 
   bool has(Flag flag) const { return (flags & flag) != 0; }
-  bool empty() const { return !flags && !alignment && !stackAlignment && !refused; }
+  bool empty() const { return !flags && !alignment && !stackAlignment && !elementType && !refused; }
   /// `value` is the attribute's number of bytes, and `type` its type, if it has one.
   void add(u32 attribute, u64 value, TypeRef type);
   void add(std::string_view key);

@@ -1,6 +1,6 @@
 #include "read/source/types.h"
 
-#include "read/source/name_table.h"
+#include "support/name_table.h"
 
 namespace cg::reading {
 namespace {

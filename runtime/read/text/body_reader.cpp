@@ -42,6 +42,9 @@ class BodyParser : Parser {
     if (!module_.exportedBlocks(function_).empty()) blocks_.addLabels(lexer_, entity.body);
 
     builder_.begin(function, length);
+    function.subprogram = entity.subprogram;
+    detail_ = function.debugDetail;
+    metadata_ = function.metadata;
     lexer_.seek(entity.parameters);
     nameParameters();
     lexer_.seek(entity.body);
@@ -104,13 +107,11 @@ class BodyParser : Parser {
       blockNumber_ = blocks_.numberOf(nameDefinition(takeName(TokenKind::Label)));
       return builder_.startBlock(blockNumber_);
     }
-    if (token_.is(TokenKind::Hash) && token_.text.starts_with("dbg_")) {
-      lexer_.advance();
-      return lexer_.skip();
-    }
+    if (token_.is(TokenKind::Hash) && token_.text.starts_with("dbg_")) return parseDebugRecord();
 
     const Token name = takeName(TokenKind::Local);
     if (name.is(TokenKind::Local)) lexer_.expect('=');
+    builder_.startInstruction();
     if (const SourceValue result = parseInstruction()) {
       const u32 number = values_.numberOf(nameDefinition(name));
       if (builder_.isDefined(number)) lexer_.reject(name, "this value is defined twice");
@@ -122,9 +123,29 @@ class BodyParser : Parser {
   }
 
   void parseAttachment() {
-    const bool isProfile = lexer_.take(TokenKind::Metadata, "metadata").text == "prof";
-    if (isProfile && !builder_.inBlock()) builder_.weigh(blockNumber_, MetadataId(token_.offset));
+    const std::string_view kind = lexer_.take(TokenKind::Metadata, "metadata").text;
+    if (kind == "prof" && !builder_.inBlock()) builder_.weigh(blockNumber_, outline_.metadataAt(token_));
+    if (kind == "dbg" && detail_ >= DebugDetail::Locations) {
+      const Metadata location = metadata_->decode(outline_.metadataAt(token_));
+      builder_.locate({static_cast<u32>(location.line), static_cast<u32>(location.column), location.scope});
+    }
     skipMetadata();
+  }
+
+  /// The variable is the second operand. The address is a declaration's first, and an assignment's fifth.
+  void parseDebugRecord() {
+    const std::string_view kind = lexer_.take(TokenKind::Hash, "a debug record").text;
+    if (detail_ < DebugDetail::Variables || (kind != "dbg_declare" && kind != "dbg_assign")) return lexer_.skip();
+    std::vector<Token> lastTokens;
+    lexer_.expect('(');
+    parseList(')', [&] {
+      Token& last = lastTokens.emplace_back();
+      for (; !token_.is(',') && !token_.is(')') && !token_.is(TokenKind::End); lexer_.skip()) last = token_;
+    });
+    lastTokens.resize(5);
+    const Token& address = lastTokens[kind == "dbg_assign" ? 4 : 0];
+    if (address.is(TokenKind::Local))
+      builder_.declareVariable(values_.numberOf(address), outline_.metadataAt(lastTokens[1]));
   }
 
   // Operands
@@ -460,12 +481,14 @@ class BodyParser : Parser {
     TypeRef type = argumentTypes_.emplace_back(parseType());
     parseParameterAttributes(operands_.size(), parameters_);
     if (!type->is(TypeKind::Metadata)) return operands_.push_back(parseValue(type));
-    operands_.push_back(SourceValue::of(type, MetadataId(token_.offset)));
+    operands_.push_back(SourceValue::of(type, outline_.metadataAt(token_)));
     while (!token_.is(',') && !token_.is(')') && !token_.is(TokenKind::End)) lexer_.skip();
   }
 
   const ModuleBuilder& module_;
   FunctionBuilder& builder_;
+  MetadataDecoder* metadata_ = nullptr;
+  DebugDetail detail_ = DebugDetail::None;
   LocalNames values_;
   u64 nextNumber_ = 0;  ///< Values and blocks that have no name share one sequence of numbers.
   u32 blockNumber_ = 0;

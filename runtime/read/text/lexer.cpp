@@ -218,6 +218,7 @@ void Lexer::advance() {
     case '"': next_ = lexQuoted(start, TokenKind::String); break;
     // clang-format off
     case ',': case '=': case '*': case '(': case ')': case '[': case ']': case '{': case '}': case '<': case '>':
+    case '|':
       // clang-format on
       token.kind = static_cast<TokenKind>(*start);
       next_ = start + 1;

@@ -1,8 +1,8 @@
 // Numbers the values or the blocks of a function, from zero, in the order that their names are first met.
 #pragma once
 
-#include "read/source/name_table.h"
 #include "read/text/lexer.h"
+#include "support/name_table.h"
 
 namespace cg::reading {
 

@@ -1,7 +1,7 @@
-// Decodes single nodes of metadata in text. The id of a node is the offset of its text, or of a reference to it.
+// Decodes single nodes of metadata in text. The id of a node is the offset of its text.
 #pragma once
 
-#include "read/source/metadata.h"
+#include "read/source/debug_nodes.h"
 #include "read/text/outline.h"
 
 namespace cg::reading {
@@ -11,13 +11,19 @@ class TextMetadata : public MetadataDecoder {
   TextMetadata(const Outline& outline, u32& failurePosition)
       : outline_(outline), lexer_(outline.input, failurePosition) {}
 
- private:
+ protected:
   void fill(MetadataId id, Metadata& node) override;
+
+ private:
   void fillTuple(Metadata& node);
+  void fillFields(const DebugNode& layout, Metadata& node);
+  i64 takeNumber();
+  void skipTo(char close);
 
   const Outline& outline_;
   Lexer lexer_;
-  Arena strings_;
+  const Token& token_ = lexer_.token;
+  std::vector<MetadataId> operands_;
 };
 
 }  // namespace cg::reading

@@ -80,8 +80,7 @@ class TopLevelParser : Parser {
 
   void parseNamedMetadata(const Entity& named) {
     enter(named);
-    Metadata list;
-    builder_.addNamedMetadata(named.name.text, metadata_.decode(MetadataId(named.start), list).operands, metadata_);
+    builder_.addNamedMetadata(named.name.text, metadata_.operands(MetadataId(named.start)), metadata_);
   }
 
   /// The symbols and the scopes must be complete before any body is read.
@@ -170,6 +169,7 @@ class TopLevelParser : Parser {
     if (isIntrinsic(symbol_.name)) entries_.clear();
     symbol_.alignment = global_.attributes.function.alignment;
     if (!symbol_.defined) return expectEnd(lexer_, entity);
+    entity.subprogram = std::exchange(symbol_.debugInfo, {});
     if (token_.offset != entity.body) lexer_.rejectToken("the function's body");
   }
 
@@ -192,8 +192,8 @@ class TopLevelParser : Parser {
   /// Takes one property of a global, and returns whether there was one. Their order is not checked.
   bool parseQualifier() {
     if (token_.is(TokenKind::Metadata)) {
-      checkGlobalAttachment(token_.text);
-      lexer_.advance();
+      const std::string_view kind = lexer_.take(TokenKind::Metadata, "metadata").text;
+      attach(symbol_, kind, outline_.metadataAt(token_));
       skipMetadata();
     } else if (token_.word == "addrspace"_word) {
       symbol_.addressSpace = types_.pointer(parseAddressSpace(0))->addressSpace;
@@ -313,5 +313,27 @@ TextModule::TextModule(std::string_view input, Module& module, const TargetChoos
 }
 
 std::unique_ptr<BodyReader> TextModule::newBodyReader() const { return newTextBodyReader(outline_, *builder_); }
+
+u64 TextModule::bodyBytes() const {
+  u64 bytes = 0;
+  for (const SymbolId function : builder_->module.bodies) {
+    bytes += outline_.globals.items[function.index].end - outline_.globals.items[function.index].body;
+  }
+  return bytes;
+}
+
+std::unique_ptr<MetadataDecoder> TextModule::newDecoder() const {
+  struct Position {
+    std::string_view input;
+    u32 failurePosition = 0;
+  };
+  struct Decoder final : Position, TextMetadata {
+    explicit Decoder(const Outline& outline) : Position{outline.input}, TextMetadata(outline, failurePosition) {}
+    void fill(MetadataId id, Metadata& node) override try { TextMetadata::fill(id, node); } catch (const Error& error) {
+      failAtOffset(input, failurePosition, error);
+    }
+  };
+  return std::make_unique<Decoder>(outline_);
+}
 
 }  // namespace cg::reading

@@ -13,6 +13,8 @@ class TextModule : public ModuleReader {
   TextModule(std::string_view input, Module& module, const TargetChooser& chooseTarget);
 
   std::unique_ptr<BodyReader> newBodyReader() const override;
+  u64 bodyBytes() const override;
+  std::unique_ptr<MetadataDecoder> newDecoder() const override;
 
  private:
   Outline outline_;

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "read/source/attributes.h"
-#include "read/source/name_table.h"
 #include "read/text/lexer.h"
+#include "support/name_table.h"
 
 namespace cg::reading {
 
@@ -55,7 +55,8 @@ struct Outline {
   struct GlobalEntity : Entity {
     Symbol::Kind kind = Symbol::Kind::Variable;
     u32 parameters = 0;  ///< Of a function: where its list opens.
-    u32 body = 0;        ///< Of a function: where the last group in braces opens.
+    MetadataId subprogram;
+    u32 body = 0;  ///< Of a function: where the last group in braces opens.
   };
   /// A keyword in a function's body that the module must know about.
   struct Mention {
@@ -66,6 +67,12 @@ struct Outline {
   /// Names with escapes are copied to the arena.
   void scan(std::string_view text, Lexer& lexer, Arena& arena);
   SymbolId symbolOf(const GlobalEntity& global) const { return SymbolId(&global - globals.items.data()); }
+  /// The node that starts at the token, or that it refers to.
+  MetadataId metadataAt(const Token& token) const {
+    if (token.word == "null"_word) return {};
+    const bool isDefined = token.is(TokenKind::Metadata) && token.numbered && token.number < metadata.size();
+    return MetadataId(isDefined && metadata[token.number] ? metadata[token.number] : token.offset);
+  }
 
   std::string_view input;
   std::vector<Entity> directives;  ///< `target`, `source_filename` and `module asm`.

@@ -61,7 +61,7 @@ bool Parser::parseAttribute(AttributeSet& set, std::vector<Attributes::Entry>* e
     const bool bracketed = !lexer_.accept('=') && lexer_.accept('(');
     value = lexer_.takeUnsigned();
     if (bracketed) lexer_.expect(')');
-  } else if (attribute == attributeNumber("byval")) {
+  } else if (attribute == attributeNumber("byval") || attribute == attributeNumber("elementtype")) {
     lexer_.expect('(');
     type = parseType();
     lexer_.expect(')');

@@ -7,7 +7,7 @@
 
 #include "support/integers.h"
 
-namespace cg::reading {
+namespace cg {
 
 constexpr u64 mixHash(u64 hash, u64 item) { return std::rotl((hash ^ item) * 0x9E3779B97F4A7C15, 29); }
 
@@ -71,4 +71,4 @@ class NameTable {
   size_t count_ = 0;
 };
 
-}  // namespace cg::reading
+}  // namespace cg
