@@ -26,7 +26,7 @@ endfunction()
 
 # One test for each file of a folder.
 function(add_runner_tests folder runner)
-  file(GLOB inputs CONFIGURE_DEPENDS ${folder}/*.ll ${folder}/*.c)
+  file(GLOB inputs CONFIGURE_DEPENDS ${folder}/*.ll ${folder}/*.c ${folder}/*.s)
   foreach(input IN LISTS inputs)
     cmake_path(GET input FILENAME name)
     add_runner_test(${folder}/${name} ${runner} ${input})
@@ -35,6 +35,7 @@ endfunction()
 
 add_runner_tests(files file_tests)
 add_runner_tests(programs programs)
+add_runner_tests(assembly assembly)
 add_runner_test(command command)
 add_runner_test(operations operations)
 add_runner_test(csmith csmith)

@@ -53,6 +53,7 @@ void Assembler::read(std::string_view text) {
   } catch (const Error& error) {
     throw AssemblyError(error.what(), source_.current().position, source_.current().text);
   }
+  reachesOutside |= source_.missedSymbol;
 }
 
 void Assembler::finish() {
@@ -217,7 +218,7 @@ const RegisterInfo& Assembler::oneRegister() {
   return target_.registers[reg];
 }
 
-u64 Assembler::registerList() {
+FrameStep Assembler::savedRegisters() {
   const ClassId id = target_.registers[registerNamed(target_, Scanner(scanner_).word())].home;
   u64 mask = 0;
   do {
@@ -225,12 +226,7 @@ u64 Assembler::registerList() {
     if (range == 0) fail("expected registers of one kind");
     mask |= range;
   } while (accept(','));
-  return mask;
-}
-
-void Assembler::enable(std::string_view feature) {
-  const auto found = std::ranges::find(target_.features, feature, &Feature::name);
-  if (found != target_.features.end()) features_ |= found->implies;
+  return {FrameStep::Kind::Save, id, mask};
 }
 
 }  // namespace assembling

@@ -83,9 +83,10 @@ class Assembler final : DirectiveReader {
   i64 number() override { return symbols.number(symbols.expect(scanner_)); }
   std::string_view text() override;
   const RegisterInfo& oneRegister() override;
-  u64 registerList() override;
+  FrameStep savedRegisters() override;
+  const Target& target() const override { return target_; }
   SymbolId here() override { return symbols.here(); }
-  void enable(std::string_view feature) override;
+  void enable(FeatureSet features) override { features_ |= features; }
 
   // directives.cpp
   bool readDirective(std::string_view text);

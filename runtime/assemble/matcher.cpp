@@ -24,8 +24,11 @@ u64 takeRegisterRange(const Target& target, Scanner& scanner, ClassId id) {
 
 std::optional<i64> fitted(const OperandType& type, i64 value) {
   if (type.notation == Notation::Steps && __builtin_mul_overflow(value, type.multiple, &value)) return std::nullopt;
-  const bool isWord = type.notation == Notation::Unsigned32 || (type.minimum == INT32_MIN && type.maximum == INT32_MAX);
-  if (isWord && fitsInBytes(value, 4)) value = signExtend(value, 32);
+  // A word may be written without its sign. An unsigned one may also be the complement of that.
+  const bool isWord = type.notation == Notation::Unsigned32
+                          ? signExtend(value, 33) == value
+                          : type.minimum == INT32_MIN && type.maximum == INT32_MAX && fitsInBytes(value, 4);
+  if (isWord) value = signExtend(value, 32);
   return type.fits(value) ? std::optional(value) : std::nullopt;
 }
 

@@ -187,8 +187,11 @@ bool Source::controlCondition(std::string_view keyword, Scanner& scanner) {
 
 bool Source::test(std::string_view kind, Scanner& scanner) {
   if (kind == "b" || kind == "nb") return scanner.atEnd() == (kind == "b");
-  if (kind == "def" || kind == "ndef" || kind == "notdef")
-    return symbols_.isDefined(unquote(scanner.takeRest())) == (kind == "def");
+  if (kind == "def" || kind == "ndef" || kind == "notdef") {
+    const bool isDefined = symbols_.isDefined(unquote(scanner.takeRest()));
+    missedSymbol |= !isDefined;
+    return isDefined == (kind == "def");
+  }
   if (kind == "c" || kind == "nc" || kind == "eqs" || kind == "nes") {
     const std::string_view first = scanner.item();
     scanner.expect(',');

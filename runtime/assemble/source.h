@@ -26,6 +26,8 @@ class Source {
   /// Acts on the statement and returns true, if it is for the source and not for the assembler.
   bool control(Scanner& scanner);
 
+  bool missedSymbol = false;  ///< A condition found a symbol undefined, which other text of the file may define.
+
  private:
   struct Parameter {
     std::string_view name, value;

@@ -22,13 +22,14 @@ class DirectiveReader {
   /// A string in quotes, or else what comes before the next comma.
   virtual std::string_view text() = 0;
   virtual const RegisterInfo& oneRegister() = 0;
-  /// The encodings of a list such as "r4-r7, lr", as a mask.
-  virtual u64 registerList() = 0;
+  /// A list such as "r4-r7, lr", as the step that pushes it.
+  virtual FrameStep savedRegisters() = 0;
 
+  virtual const Target& target() const = 0;
   /// A temporary symbol for the current place.
   virtual SymbolId here() = 0;
-  /// Lets the statements that follow use the feature.
-  virtual void enable(std::string_view feature) = 0;
+  /// Lets the statements that follow use more features.
+  virtual void enable(FeatureSet features) = 0;
 };
 
 /// The const members run on the workers, concurrently. The others run on one thread, in the order of the module.

@@ -233,7 +233,14 @@ void Legalizer::lowerInlineAsm(Instr& statement) {
     }
     function().replace(output.result, typeOf(value) == type ? value : reinterpret(value, type));
   }
-  if (statement.op == Op::AsmGoto && lowered.next != &statement) fail("an output of 'asm goto' must fill one register");
+  // Nothing can follow a terminator. A wrapper that gives an illegal type need not, as its users look through it.
+  while (statement.op == Op::AsmGoto && lowered.next != &statement) {
+    Instr& wrapper = *lowered.next;
+    if (wrapper.defCount != 1 || subtarget().isLegal(typeOf(wrapper.result())))
+      fail("an output of 'asm goto' that needs converting is not supported");
+    erase(wrapper);
+    wrapper.block = statement.block;
+  }
   remove();
 }
 

@@ -7,6 +7,7 @@ namespace {
 
 enum Tag : u8 {
   kFile = 1,
+  kProcessorName = 5,
   kArchitecture = 6,
   kProfile = 7,
   kArmUse = 8,
@@ -24,6 +25,7 @@ enum Tag : u8 {
   kAlignmentPreserved = 25,
   kEnumSize = 26,
   kFloatArguments = 28,
+  kCompatibility = 32,
   kUnalignedAccess = 34,
   kHalfExtension = 36,
   kHalfFormat = 38,
@@ -55,6 +57,49 @@ constexpr FloatUnit kFloatUnits[] = {
     {"softvfp", {}, 0, 0},
 };
 
+struct Architecture {
+  std::string_view name;
+  u8 number, profile;
+  std::array<std::string_view, 2> features;
+};
+
+constexpr Architecture kArchitectures[] = {{"armv7-a", 10, 'A', {"v7"}},
+                                           {"armv7-r", 10, 'R', {"v7"}},
+                                           {"armv7ve", 10, 'A', {"v7", "hwdiv-arm"}},
+                                           {"armv8-a", 14, 'A', {"v8", "hwdiv-arm"}}};
+
+const Feature& featureNamed(const Target& target, std::string_view name) {
+  const auto found = std::ranges::find(target.features, name, &Feature::name);
+  if (found == target.features.end()) fail("internal error: the description has no feature '{}'", name);
+  return *found;
+}
+
+/// Zero is every attribute's default.
+void set(BuildAttributes& attributes, u32 tag, u64 value) {
+  attributes.erase(tag);
+  if (value != 0) appendVariableLength(attributes[tag], value);
+}
+
+void setText(BuildAttributes& attributes, u32 tag, std::string_view text) {
+  attributes[tag].assign(text.begin(), text.end());
+  attributes[tag].push_back(0);
+}
+
+/// The entry that the directive's operand names.
+template <class Entries>
+const auto& readChoice(DirectiveReader& operands, const Entries& entries) {
+  const std::string_view name = operands.text();
+  const auto found = std::ranges::find(entries, name, [](const auto& entry) { return entry.name; });
+  if (found == std::end(entries)) fail("'{}' is not supported", name);
+  return *found;
+}
+
+void enable(DirectiveReader& operands, std::array<std::string_view, 2> features) {
+  for (const std::string_view name : features) {
+    if (!name.empty()) operands.enable(featureNamed(operands.target(), name).implies);
+  }
+}
+
 /// One set of attributes covers the file, so it states the most that any function needs.
 class Requirements {
  public:
@@ -70,7 +115,7 @@ class Requirements {
     });
   }
 
-  /// By rising tag. Zero is every attribute's default.
+  /// By rising tag, less those that have their defaults.
   std::vector<std::pair<Tag, i64>> attributes() const {
     const bool pic = context_.machine.options->positionIndependent;
     const ModuleFlag* wideCharacter = context_.module.flag("wchar_size");
@@ -104,10 +149,8 @@ class Requirements {
 
  private:
   size_t functionsWith(std::string_view name) const {
-    const std::span<const Feature> features = context_.machine.target->features;
-    const auto found = std::ranges::find(features, name, &Feature::name);
-    if (found == features.end()) fail("internal error: the description has no feature '{}'", name);
-    const size_t index = found - features.begin();
+    const Target& target = *context_.machine.target;
+    const size_t index = &featureNamed(target, name) - target.features.data();
     return std::ranges::count_if(context_.featureSets, [&](FeatureSet set) { return (set >> index) & 1; });
   }
 
@@ -116,13 +159,52 @@ class Requirements {
 
 }  // namespace
 
-void addAttributes(Object& object, const EmitContext& context) {
+BuildAttributes attributesOf(const EmitContext& context) {
+  BuildAttributes attributes;
+  for (const auto& [tag, value] : Requirements(context).attributes()) set(attributes, tag, value);
+  return attributes;
+}
+
+bool readAttribute(BuildAttributes& attributes, std::string_view directive, DirectiveReader& operands) {
+  if (directive == ".eabi_attribute") {
+    const i64 tag = operands.number();
+    if (tag < kProcessorName - 1 || tag == kCompatibility || tag > INT8_MAX) fail("the tag {} is not supported", tag);
+    operands.expect(',');
+    const bool isText = tag <= kProcessorName || (tag > kCompatibility && tag % 2 == 1);
+    isText ? setText(attributes, tag, operands.text()) : set(attributes, tag, operands.number());
+  } else if (directive == ".arch") {
+    const Architecture& architecture = readChoice(operands, kArchitectures);
+    enable(operands, architecture.features);
+    set(attributes, kArchitecture, architecture.number);
+    set(attributes, kProfile, architecture.profile);
+    set(attributes, kArmUse, 1);
+    set(attributes, kThumbUse, 2);
+  } else if (directive == ".cpu") {
+    const Processor& processor = readChoice(operands, operands.target().processors);
+    operands.enable(processor.features);
+    setText(attributes, kProcessorName, processor.name);
+  } else if (directive == ".fpu") {
+    const FloatUnit& unit = readChoice(operands, kFloatUnits);
+    enable(operands, unit.needs);
+    set(attributes, kFloatArchitecture, unit.floatArchitecture);
+    set(attributes, kSimdArchitecture, unit.simdArchitecture);
+  } else if (directive == ".arch_extension") {
+    if (const std::string_view name = operands.text(); name != "idiv") fail("'{}' is not supported", name);
+    enable(operands, {"hwdiv-arm"});
+    set(attributes, kDivideUse, 2);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void addAttributes(Object& object, const BuildAttributes& attributes) {
   static constexpr u8 kFormatVersion = 'A';
   static constexpr u8 kVendor[] = "aeabi";
   std::vector<u8> values;
-  for (const auto& [tag, value] : Requirements(context).attributes()) {
+  for (const auto& [tag, value] : attributes) {
     values.push_back(tag);
-    appendVariableLength(values, value);
+    values.insert(values.end(), value.begin(), value.end());
   }
   // Each length counts its own four bytes, and the inner one its tag as well.
   const u64 innerLength = 1 + 4 + values.size();

@@ -4,6 +4,8 @@
 
 #include <unordered_map>
 
+#include "support/error.h"
+
 namespace cg::arm {
 namespace {
 
@@ -27,9 +29,7 @@ bool canUnwind(const Function& function) {
   return !attributes.has("nounwind") || attributes.has("uwtable");
 }
 
-const RegisterClass& classOf(const Function& function, const FrameStep& save) {
-  return function.subtarget->target.classes[save.registerClass];
-}
+u32 registerBytes(const Target& target, const FrameStep& save) { return target.classes[save.registerClass].bytes; }
 
 void moveStack(std::vector<u8>& opcodes, i64 bytes) {
   constexpr i64 kLongestStep = 0x100;
@@ -57,43 +57,57 @@ void popDoubles(std::vector<u8>& opcodes, u64 mask) {
   }
 }
 
-i64 bytesPushed(const Function& function, const FrameStep& step) {
-  if (step.kind == FrameStep::Kind::Save) return i64{std::popcount(step.amount)} * classOf(function, step).bytes;
+i64 bytesPushed(const Target& target, const FrameStep& step) {
+  if (step.kind == FrameStep::Kind::Save) return i64{std::popcount(step.amount)} * registerBytes(target, step);
   return step.kind == FrameStep::Kind::Allocate ? static_cast<i64>(step.amount) : 0;
 }
 
-void undoPrologue(const Function& function, std::vector<u8>& opcodes) {
-  const Target& target = function.subtarget->target;
+void undoPrologue(const Target& target, std::span<const FrameStep> prologue, u8 framePointer,
+                  std::vector<u8>& opcodes) {
   i64 distance = 0;  // From the virtual stack pointer up to where the step being undone left the real one.
-  const auto anchor = std::ranges::find(function.prologue, FrameStep::Kind::SetFramePointer, &FrameStep::kind);
-  if (anchor != function.prologue.end()) {
-    opcodes.push_back(kStackFromRegister | target.registers[target.frame.framePointer].encoding);
+  const auto anchor = std::ranges::find(prologue, FrameStep::Kind::SetFramePointer, &FrameStep::kind);
+  if (anchor != prologue.end()) {
+    opcodes.push_back(kStackFromRegister | framePointer);
     distance -= static_cast<i64>(anchor->amount);
-    for (const FrameStep& later : std::span(anchor, function.prologue.end())) distance -= bytesPushed(function, later);
+    for (const FrameStep& later : std::span(anchor, prologue.end())) distance -= bytesPushed(target, later);
   }
-  for (auto step = function.prologue.rbegin(); step != function.prologue.rend(); ++step) {
+  for (auto step = prologue.rbegin(); step != prologue.rend(); ++step) {
     if (step->kind == FrameStep::Kind::Save) {
       moveStack(opcodes, std::exchange(distance, 0));
-      (classOf(function, *step).bytes == 4 ? popCore : popDoubles)(opcodes, step->amount);
+      (registerBytes(target, *step) == 4 ? popCore : popDoubles)(opcodes, step->amount);
     } else {
-      distance += bytesPushed(function, *step);
+      distance += bytesPushed(target, *step);
     }
   }
   moveStack(opcodes, distance);
 }
 
+/// The words of a function's entry, most significant byte first. `framePointer` is an encoding.
+void writeEntry(const Target& target, std::span<const FrameStep> prologue, u8 framePointer, std::vector<u8>& entry) {
+  entry.push_back(kCompactModel);
+  undoPrologue(target, prologue, framePointer, entry);
+  if (entry.size() > 4) {  // Routine 1 takes a count of further words.
+    if (entry.size() / 4 > UINT8_MAX) fail("the prologue is too long for an unwind table");
+    entry[0] = kCompactModel + 1;
+    entry.insert(entry.begin() + 1, entry.size() / 4);
+  }
+  entry.resize(alignUp(entry.size(), 4), kFinish);
+}
+
+u64 readStackBytes(DirectiveReader& operands) {
+  operands.accept('#');
+  const i64 bytes = operands.number();
+  if (bytes < 0 || bytes > INT32_MAX || bytes % 4 != 0) fail("expected a multiple of 4 that is not negative");
+  return bytes;
+}
+
 class Extension final : public FormatExtension {
  public:
-  /// The summary is the entry's words, most significant byte first, or nothing if the function cannot unwind.
+  /// The summary is the entry, or nothing if the function cannot unwind.
   void summarize(const Function& function, std::vector<u8>& entry) const override {
-    if (!canUnwind(function)) return;
-    entry.push_back(kCompactModel);
-    undoPrologue(function, entry);
-    if (entry.size() > 4) {  // Routine 1 takes a count of further words.
-      entry[0] = kCompactModel + 1;
-      entry.insert(entry.begin() + 1, entry.size() / 4);
-    }
-    entry.resize(alignUp(entry.size(), 4), kFinish);
+    const Target& target = function.subtarget->target;
+    if (canUnwind(function))
+      writeEntry(target, function.prologue, target.registers[target.frame.framePointer].encoding, entry);
   }
 
   void addFunction(Object& object, SymbolId function, std::span<const u8> entry) override {
@@ -116,7 +130,9 @@ class Extension final : public FormatExtension {
     addWord(object, table, 0);  // The end of the list of handlers.
   }
 
-  void finishObject(Object& object, const EmitContext& context) override { addAttributes(object, context); }
+  void finishObject(Object& object, const EmitContext& context) override {
+    addAttributes(object, attributesOf(context));
+  }
   void printFileStart(Text& text, const EmitContext& context) override { printAttributes(text, context); }
 
   void printFunctionStart(Text& text, const Function& function) const override {
@@ -129,7 +145,7 @@ class Extension final : public FormatExtension {
       } else if (step.kind == FrameStep::Kind::SetFramePointer) {
         text << "\t.setfp\t" << target.registers[target.frame.framePointer].name << ", sp, #" << step.amount << '\n';
       } else {
-        const bool core = classOf(function, step).bytes == 4;
+        const bool core = registerBytes(target, step) == 4;
         text << (core ? "\t.save\t{" : "\t.vsave\t{");
         for (u64 mask = step.amount; mask != 0; mask &= mask - 1) {
           text << (core ? 'r' : 'd') << std::countr_zero(mask) << (std::has_single_bit(mask) ? "}\n" : ", ");
@@ -142,9 +158,67 @@ class Extension final : public FormatExtension {
     text << (canUnwind(function) ? "" : "\t.cantunwind\n") << "\t.fnend\n";
   }
 
+  bool readDirective(Object& object, std::string_view name, DirectiveReader& operands) override {
+    if (name == ".fnstart") {
+      if (open_.start) fail("the last '.fnstart' has no '.fnend'");
+      open_ = {operands.here()};
+    } else if (name == ".fnend") {
+      if (!open_.start) fail("this has no '.fnstart'");
+      std::vector<u8> entry;
+      if (open_.canUnwind) writeEntry(operands.target(), open_.prologue, open_.framePointer, entry);
+      addFunction(object, std::exchange(open_.start, {}), entry);
+    } else if (name == ".cantunwind") {
+      open_.canUnwind = false;
+    } else if (name == ".pad") {
+      open_.prologue.push_back({FrameStep::Kind::Allocate, kNoClass, readStackBytes(operands)});
+    } else if (name == ".save" || name == ".vsave") {
+      readSave(operands, name == ".save" ? 4 : 8);
+    } else if (name == ".setfp") {
+      readFramePointer(operands);
+    } else {
+      return readAttribute(attributes_, name, operands);
+    }
+    return true;
+  }
+
+  void finishAssembly(Object& object) override {
+    if (open_.start) fail("the last '.fnstart' has no '.fnend'");
+    if (!attributes_.empty()) addAttributes(object, attributes_);
+  }
+
  private:
+  /// What the directives since `.fnstart` have said.
+  struct OpenFunction {
+    SymbolId start;
+    bool canUnwind = true;
+    u8 framePointer = 0;
+    std::vector<FrameStep> prologue;
+  };
   using TableByCode = std::unordered_map<u32, SectionId>;
   static constexpr std::string_view kRoutineNames[] = {"__aeabi_unwind_cpp_pr0", "__aeabi_unwind_cpp_pr1"};
+
+  void readSave(DirectiveReader& operands, u32 bytes) {
+    const Target& target = operands.target();
+    operands.expect('{');
+    const FrameStep& save = open_.prologue.emplace_back(operands.savedRegisters());
+    const RegisterClass& saved = target.classes[save.registerClass];
+    const bool isCore = saved.bank == target.registers[target.frame.stackPointer].bank;
+    if (saved.bytes != bytes || isCore != (bytes == 4)) fail("this directive is for other registers");
+    operands.expect('}');
+  }
+
+  void readFramePointer(DirectiveReader& operands) {
+    const Target& target = operands.target();
+    const RegisterInfo& stackPointer = target.registers[target.frame.stackPointer];
+    const RegisterInfo& framePointer = operands.oneRegister();
+    operands.expect(',');
+    if (framePointer.home != stackPointer.home || &operands.oneRegister() != &stackPointer ||
+        std::ranges::count(open_.prologue, FrameStep::Kind::SetFramePointer, &FrameStep::kind) > 0)
+      fail("only one frame pointer, set from sp, is supported");
+    open_.framePointer = framePointer.encoding;
+    open_.prologue.push_back(
+        {FrameStep::Kind::SetFramePointer, kNoClass, operands.accept(',') ? readStackBytes(operands) : 0});
+  }
 
   /// Each section of code has tables of its own, which the linker keeps or drops with it.
   static SectionId tableFor(Object& object, SectionId code, TableByCode& known, std::string_view name, u32 type) {
@@ -179,6 +253,8 @@ class Extension final : public FormatExtension {
 
   TableByCode indexes_, tables_;
   std::array<SymbolId, 2> routines_;
+  OpenFunction open_;
+  BuildAttributes attributes_;
 };
 
 }  // namespace

@@ -1,6 +1,8 @@
 // The parts of an object file that only ARM has.
 #pragma once
 
+#include <map>
+
 #include "emit/extension.h"
 
 namespace cg::arm {
@@ -13,8 +15,13 @@ inline void appendVariableLength(std::vector<u8>& bytes, u64 value) {
   bytes.push_back(value);
 }
 
-// Build attributes tell the linker what the code needs and which variant of the ABI it follows.
-void addAttributes(Object& object, const EmitContext& context);
+/// They tell the linker what the code needs and which variant of the ABI it follows. Each tag has its encoded value.
+using BuildAttributes = std::map<u32, std::vector<u8>>;
+
+BuildAttributes attributesOf(const EmitContext& context);
+/// Returns false if the directive is not about attributes.
+bool readAttribute(BuildAttributes& attributes, std::string_view directive, DirectiveReader& operands);
+void addAttributes(Object& object, const BuildAttributes& attributes);
 void printAttributes(Text& text, const EmitContext& context);
 
 }  // namespace cg::arm

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "driver/builtin_targets.h"
+#include "driver/compiler.h"
 #include "emit/code_printer.h"
 #include "emit/encoder.h"
 #include "scratch.h"
@@ -16,15 +17,15 @@
 namespace cg {
 namespace {
 
-/// A triple, and llvm-mc's flags for having every feature on.
+/// A triple, and llvm-mc's flags and our processor for having every feature on.
 struct Oracle {
-  std::string name, triple, flags;
+  std::string name, triple, flags, processor;
 };
 
 const Oracle kOracles[] = {
-    {"arm", "armv8a-linux-gnueabihf", "-mattr=+neon,+fp-armv8,+crc,+mp"},
-    {"bpfel", "bpfel", "-mcpu=v4"},
-    {"bpfeb", "bpfeb", "-mcpu=v4"},
+    {"arm", "armv8a-linux-gnueabihf", "-mattr=+neon,+fp-armv8,+crc,+mp", "cortex-a53"},
+    {"bpfel", "bpfel", "-mcpu=v4", "v4"},
+    {"bpfeb", "bpfeb", "-mcpu=v4", "v4"},
 };
 
 constexpr u32 kSamplesPerShape = 40;
@@ -43,6 +44,9 @@ class OperandSource {
     }
     if (type.kind == OperandType::Kind::Enumeration) return Operand::small(below(type.spellings.size()));
     const i64 value = immediate(type);
+    // llvm-mc takes a count of steps only up to 16 bits, and no label with an offset in its place.
+    if (type.notation == OperandType::Notation::Steps)
+      return Operand::small(signExtend(value, 16 + floorLog2(type.multiple)));
     if (!type.relative) return function.immediateOperand(value);
     Reference reference = Reference::to(here);
     reference.addend = value + type.bias;
@@ -232,6 +236,29 @@ TEST_P(Encoding, AgreesWithLlvmMc) {
     if (theirs == sample.bytes || !reported.insert(sample.shape).second) continue;
     ADD_FAILURE() << sample.shape << ": " << sample.text << "\n  ours:    " << hex(sample.bytes)
                   << "\n  llvm-mc: " << hex(theirs);
+  }
+}
+
+TEST_P(Encoding, AgreesWithOurAssembler) {
+  const Options options = {.triple = GetParam().triple, .cpu = GetParam().processor};
+  Machine machine(builtinTargets(), options, {});
+  const Subtarget subtarget(machine, {});
+  std::string source;
+  const std::vector<Sample> samples = SampleMaker(subtarget).makeAll();
+  for (const Sample& sample : samples) source += fmt::format("{}\n.balign {}, 0\n", sample.text, kSlotBytes);
+  const Compilation result = cg::assemble(source, options, builtinTargets());
+  ASSERT_EQ(result.error, std::nullopt);
+
+  const testing::Scratch scratch;
+  scratch.write("all.o", result.output);
+  ASSERT_TRUE(scratch.run("llvm-objcopy-22 -O binary -j .text all.o code").succeeded);
+  const std::string code = scratch.read("code");
+  std::set<std::string> reported;
+  for (size_t i = 0; i < samples.size(); ++i) {
+    const std::string assembled = code.substr(i * kSlotBytes, samples[i].bytes.size());
+    if (assembled == samples[i].bytes || !reported.insert(samples[i].shape).second) continue;
+    ADD_FAILURE() << samples[i].shape << ": " << samples[i].text << "\n  encoded:   " << hex(samples[i].bytes)
+                  << "\n  assembled: " << hex(assembled);
   }
 }
 

@@ -1,5 +1,5 @@
 ; A module's assembly can define what its functions use, and the other way round.
-; RUN: -O2
+; RUN: -filetype=obj | llvm-objdump-22 -drt --no-show-raw-insn -
 target triple = "armv7a-unknown-linux-gnueabihf"
 
 module asm ".macro double register; add \5Cregister, \5Cregister; .endm"

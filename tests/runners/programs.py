@@ -12,6 +12,7 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
+from assembly import check_round_trip
 from toolchain import BOUNDED, CLANG, GCC, QEMU, TESTS, TRIPLE, Failure, argument_parser, check_all, is_llc, run
 
 
@@ -81,6 +82,7 @@ def build_objects(compiler, source, variant, folder):
 
     objects = [direct]
     assembly = translate(bitcode, "module.s")
+    check_round_trip(compiler, TRIPLE, assembly, direct)
     for name, assembler in ASSEMBLERS.items():
         objects.append(folder / f"{name}.o")
         run(*assembler, assembly, "-o", objects[-1])
