@@ -58,6 +58,8 @@ void checkAll(Checker& checker, const std::vector<Declaration>& declarations, Lo
   checkMachine(checker, declarations, file);
   forEach(Kind::Operand, [&](const Declaration& operand) { checkOperand(checker, operand); });
   forEach(Kind::Instruction, [&](const Declaration& instruction) { checkInstruction(checker, instruction); });
+  // Between equally specific rules, one that is written out goes before one that comes from an instruction.
+  std::vector<Rule> derived = std::exchange(model.rules["select"], {});
   forEach(Kind::Matcher, [&](const Declaration& declaration) {
     Matcher& matcher = model.matchers.emplace_back(Matcher{declaration.name.text});
     checker.declare(declaration.name, &std::as_const(matcher));
@@ -65,6 +67,7 @@ void checkAll(Checker& checker, const std::vector<Declaration>& declarations, Lo
       checker.diagnostics.attempt([&] { checkRule(checker, rule, matcher.rules); });
   });
   forEach(Kind::Rule, [&](const Declaration& rule) { checkRule(checker, rule, model.rules[rule.keyword]); });
+  std::ranges::move(derived, std::back_inserter(model.rules["select"]));
   forEach(Kind::Helper, [&](const Declaration& helper) { checker.lookUp(helper.name.text, helper.where); });
 }
 

@@ -39,6 +39,8 @@ void checkAbsorption(const Pattern& root) {
     }
   };
   visit(root);
+  if (loads > 0 && root.operation && (root.operation->traits & (kReads | kWrites)))
+    mistake(root.where, "a pattern for a memory operation cannot look inside a load");
   if (loads > 1) mistake(root.where, "a pattern can look inside only one load");
   if (loads > 0 && outside)
     mistake(outside->where, "a pattern with a load inside can name only constants outside that load");

@@ -164,9 +164,7 @@ class RuleWriter {
     for (const Candidate& candidate : candidates) opcodes.insert(candidate.tests.front().label);
     Code body;
     body.add("return false;");
-    const auto rules = model_.rules.find("select");
-    if (rules == model_.rules.end()) return;
-    for (const Rule& rule : rules->second) {
+    for (const Rule& rule : model_.rules.at("select")) {
       const Pattern& root = rule.patterns[0];
       if (!opcodes.contains(root.operation->identifier) || !selectsOutright(root)) continue;
       Candidate candidate = flatten(model_, rule.patterns, Subject::Operation, false).front();

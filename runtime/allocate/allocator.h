@@ -75,7 +75,6 @@ class Allocator {
 
   // instructions.cpp
   void allocateBlock(Block& block);
-  void chooseTiedOperand(Instr& instr);
   void findNextUses(const Block& block);
   void allocatePlain(Instr& instr, std::span<const Distance> nextUses);
   void allocateConstrained(Instr& instr, std::span<const Distance> nextUses, const Clobbers& clobbers);
@@ -90,6 +89,7 @@ class Allocator {
   void admitAtLoopHeader(const Block& block);
   void admitAtJoin();
   Snapshot takeSnapshot();
+  bool canMoveBeforeBranch(const Edge& edge) const;
   void connect(Edge& edge);
   void show(Snapshot snapshot);
   void hide(Snapshot snapshot);
@@ -115,6 +115,7 @@ class Allocator {
   UnitSet opened_;              ///< Preserved registers that the prologue will save anyway.
   u64 loopRegisters_ = 0;       ///< Those of the current loop's phis, which their next values will want.
 
+  Block* lastHoisted_ = nullptr;  ///< Only one of a block's edges may move its move before the branch.
   Instr* current_ = nullptr;
   u32 position_ = 0;  ///< Counts instructions over the whole function.
 };

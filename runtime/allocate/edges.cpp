@@ -202,6 +202,18 @@ void Allocator::enterBlock(Block& block) {
   }
 }
 
+/// One move into a register that is free costs the other edge less than a block and a jump would cost this one.
+/// With predicates, that block is removed later at no cost.
+bool Allocator::canMoveBeforeBranch(const Edge& edge) const {
+  const Block* from = edge.from;
+  const Reg reg = moves_.onlyDestination();
+  if (!reg || target_.predicate || from == lastHoisted_ || from->successors.size() != 2 || isGeneric(from->last->op))
+    return false;
+  const auto overlaps = [&](Reg other) { return registers_[other].overlaps(registers_[reg]); };
+  return edge.probability > 0.1F && std::ranges::none_of(exits_[from->index], overlaps, &Resident::reg) &&
+         std::ranges::none_of(from->last->operands(), overlaps, &Operand::reg);
+}
+
 void Allocator::connect(Edge& edge) {
   Block* from = edge.from;
   Block* to = edge.to;
@@ -240,6 +252,10 @@ void Allocator::connect(Edge& edge) {
     }
   }
   hide(exits_[from->index]);
+  if (!site.block && canMoveBeforeBranch(edge)) {
+    site.block = lastHoisted_ = from;
+    site.before = from->last;
+  }
   moves_.emit(moves_.empty() ? site : openSite());
 }
 

@@ -3,15 +3,6 @@
 
 namespace cg {
 
-/// Overwrites an operand that dies here, and of two such, the one whose web the result belongs to.
-void Allocator::chooseTiedOperand(Instr& instr) {
-  if (instr.useCount != 2 || !instr.use(0).isValue() || !instr.use(1).isValue()) return;
-  const auto merit = [&](ValueId value) {
-    return std::pair(state(value).nextUse == kNever, liveness_[value].web == liveness_[instr.result()].web);
-  };
-  if (merit(instr.input(1)) > merit(instr.input(0))) std::swap(instr.use(0).payload, instr.use(1).payload);
-}
-
 /// Goes backwards to find, for each operand, where its value is next used, and which registers values will ask for.
 void Allocator::findNextUses(const Block& block) {
   const Liveness::BlockFacts& facts = liveness_[&block];
@@ -19,8 +10,9 @@ void Allocator::findNextUses(const Block& block) {
   liveness_.forEachLiveOut(block, [&](ValueId value, Distance distance) {
     ValueState& live = state(value);
     live.nextUse = std::min(live.nextUse, facts.length + distance);
-    live.fixedHint = kNoReg;
+    live.fixedHint = liveness_[value].callCount == 0 ? liveness_[value].wanted : kNoReg;
     live.avoid = 0;
+    if (live.fixedHint) asked |= registers_.roughMask(live.fixedHint);
   });
   const auto ask = [&](ValueId value, Reg reg) {
     state(value).fixedHint = reg;
@@ -30,16 +22,15 @@ void Allocator::findNextUses(const Block& block) {
     for (const Instr& phi : edge->to->phis()) {
       const ValueId incoming = phi.input(edge->index);
       const bool isDefinedHere = liveness_.isTracked(incoming) && function_[incoming].definition->block == &block;
-      if (isDefinedHere && block.successors.size() <= 2) ask(incoming, webRegister(phi.result()));
+      if (isDefinedHere && block.successors.size() <= 2 && webRegister(phi.result()))
+        ask(incoming, webRegister(phi.result()));
     }
   }
 
   nextUses_.clear();
   Distance position = facts.length;
-  for (Instr* instr = block.last; instr && instr->op != Op::Phi; instr = instr->previous) {
+  for (const Instr* instr = block.last; instr && instr->op != Op::Phi; instr = instr->previous) {
     --position;
-    if (instr->defCount == 1 && instr->def().tied && (target_.traits(instr->op) & kCommutative))
-      chooseTiedOperand(*instr);
     const size_t first = nextUses_.size();
     nextUses_.resize(first + instr->operands().size());
     Distance* next = nextUses_.data() + first;

@@ -181,7 +181,17 @@ void Liveness::scanBlocks() {
   const std::span<ValueId> liveMember = function_.arena.array<ValueId>(values_.size());
   const Target& target = function_.subtarget->target;
 
-  for (const Block* block : function_.blocks) {
+  const auto dies = [&](const Operand& use) { return callsBelow[use.payload] == kDead; };
+  // A tied result should overwrite an operand that dies, and of two such, the one in its own web.
+  const auto chooseTiedOperand = [&](Instr& instr) {
+    if (instr.useCount != 2 || !instr.use(0).isValue() || !instr.use(1).isValue()) return;
+    const auto merit = [&](const Operand& use) {
+      return std::pair(dies(use), values_[use.payload].web == values_[instr.result().index].web);
+    };
+    if (merit(instr.use(1)) > merit(instr.use(0))) std::swap(instr.use(0).payload, instr.use(1).payload);
+  };
+
+  for (const Block* block : std::views::reverse(function_.blocks)) {
     BlockFacts& facts = blocks_[block->index];
     Pressure pressure{};
     u32 calls = 1;
@@ -213,7 +223,7 @@ void Liveness::scanBlocks() {
     };
 
     forEachLiveOut(*block, becomeLive);
-    for (const Instr* instr = block->last; instr && instr->op != Op::Phi; instr = instr->previous) {
+    for (Instr* instr = block->last; instr && instr->op != Op::Phi; instr = instr->previous) {
       for (const Operand& def : instr->defs()) becomeLive(def.value());
       for (const Operand& def : instr->defs()) die(def.value());
       if (target.traits(instr->op) & kCall) {
@@ -222,9 +232,21 @@ void Liveness::scanBlocks() {
         for (size_t bank = 0; bank < pressure.size(); ++bank)
           facts.acrossCalls[bank] = std::max(facts.acrossCalls[bank], pressure[bank]);
       }
-      for (const Operand& use : instr->uses()) {
-        if (use.isValue()) becomeLive(use.value());
+      if (instr->defCount == 1 && instr->def().tied) {
+        if (target.traits(instr->op) & kCommutative) chooseTiedOperand(*instr);
+        const Operand& use = instr->use(instr->def().form);
+        if (dies(use)) values_[use.payload].wanted = values_[instr->result().index].wanted;
       }
+      for (const Operand& use : instr->uses()) {
+        if (!use.isValue()) continue;
+        if (use.reg && dies(use)) values_[use.payload].wanted = use.reg;
+        becomeLive(use.value());
+      }
+    }
+    for (const Instr& phi : block->phis()) {
+      const ValueFacts& joined = values_[phi.result().index];
+      if (!joined.wanted || joined.callCount > 0) continue;
+      for (const Operand& use : phi.uses()) values_[use.payload].wanted = joined.wanted;
     }
     for (const LiveValue& live : facts.liveIn.first(facts.phiCount)) becomeLive(live.value);
     for (const LiveValue& live : facts.liveIn) die(live.value);

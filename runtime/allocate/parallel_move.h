@@ -20,6 +20,8 @@ class ParallelMove {
   void add(ValueId value, Place to, Place from);
   /// Says that a register holds something that must survive.
   void keep(Reg reg) { target_.addUnits(kept_, reg); }
+  /// The register that is written, if that is all there is to do.
+  Reg onlyDestination() const { return moves_.size() == 1 ? moves_[0].to.reg : kNoReg; }
   bool empty() const { return moves_.empty(); }
   /// Emits the moves, and starts afresh.
   void emit(const SpillSlots::Site& site);

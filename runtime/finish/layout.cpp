@@ -97,7 +97,7 @@ class BlockLayout final : Expander {
       const u32 count = fallingEdges(*block);
       for (u32 i = 0; i < count; ++i) {
         // A jump that falls through vanishes, where a conditional branch only gets cheaper.
-        const float gain = count == 1 ? 1.25F : 1;
+        const float gain = count == 2 ? 1 : subtarget().optimizeSize || target().isVerified ? 16 : 1.25F;
         const float forwards = destination(*block, i)->index > block->index ? 1.01F : 1;
         links.push_back({block->successors[i]->frequency() * gain * forwards, block, destination(*block, i)});
       }

@@ -40,14 +40,23 @@ class TailMerger {
     if (cursor) tails_.push_back({block, cursor});
   }
 
-  /// A verifier ties what it learns about a pointer to the instruction that uses it.
   bool canMerge(const Instr* instr) const {
     if (!instr) return false;
     if (isGeneric(instr->op))
       return instr->op == Op::Copy || instr->op == Op::Spill || instr->op == Op::Reload || instr->op == Op::SlotAddress;
-    const Traits traits = target_.traits(instr->op);
-    if (target_.isVerified && (traits & (kReads | kWrites | kCall)) && !(traits & kJumps)) return false;
-    return !(traits & kReadsState) && !instr->isPredicated();
+    return !(target_.traits(instr->op) & kReadsState) && !instr->isPredicated();
+  }
+
+  /// A verifier rewrites an access for the kind of pointer that it uses, and a call to a symbol for its arguments.
+  /// So each must be the same on every path.
+  bool looksSameToVerifier(const Instr& a, const Instr& b) const {
+    const Traits traits = target_.traits(a.op);
+    if (isGeneric(a.op) || !(traits & (kReads | kWrites)) || (traits & kJumps)) return true;
+    if (traits & kCall) return a.use(0).isImmediate();
+    return std::ranges::all_of(target_.info(a.op).parameters, [&](const Parameter& parameter) {
+      return parameter.type->kind != OperandType::Kind::Compound || !a.use(parameter.index).isValue() ||
+             a.input(parameter.index) == b.input(parameter.index);
+    });
   }
 
   Reference referenceOf(const Operand& operand) const {
@@ -70,13 +79,14 @@ class TailMerger {
   }
 
   bool isSame(const Instr& a, const Instr& b) const {
-    return a.op == b.op && std::ranges::equal(a.operands(), b.operands(), [&](const Operand& x, const Operand& y) {
-             if (x.reg != y.reg || x.form != y.form || x.isReference() != y.isReference() ||
-                 x.isImmediate() != y.isImmediate())
-               return false;
-             if (x.isReference()) return referenceOf(x) == referenceOf(y);
-             return !x.isImmediate() || function_.immediate(x) == function_.immediate(y);
-           });
+    if (a.op != b.op || (target_.isVerified && !looksSameToVerifier(a, b))) return false;
+    return std::ranges::equal(a.operands(), b.operands(), [&](const Operand& x, const Operand& y) {
+      if (x.reg != y.reg || x.form != y.form || x.isReference() != y.isReference() ||
+          x.isImmediate() != y.isImmediate())
+        return false;
+      if (x.isReference()) return referenceOf(x) == referenceOf(y);
+      return !x.isImmediate() || function_.immediate(x) == function_.immediate(y);
+    });
   }
 
   /// Sorts the tails by their last instructions, and merges each group that agrees. `next` is where they all go.
@@ -127,13 +137,13 @@ class TailMerger {
   /// into `next`, so it is for cold blocks, or for long tails.
   bool isWorthMerging(std::span<const Tail> group, const Block* next, u32 length) const {
     constexpr float kRare = 0.5F;
+    const bool prefersSize = function_.subtarget->optimizeSize || (target_.isVerified && length > 2);
     float others = 0;
     for (const Tail& tail : group.subspan(1)) others += tail.block->frequency;
-    if (!next) return length >= 2 && (others < kRare || function_.subtarget->optimizeSize);
+    if (!next) return length >= 2 && (others < kRare || prefersSize);
     const auto isHotter = [&](const Edge* edge) { return edge->frequency() > group[0].block->frequency; };
     const bool fallsThrough = next->predecessors.size() <= 8 && std::ranges::none_of(next->predecessors, isHotter);
-    return fallsThrough || (others + group[0].block->frequency) < kRare * (length > 1 ? 1 : 0.1F) ||
-           function_.subtarget->optimizeSize;
+    return fallsThrough || (others + group[0].block->frequency) < kRare * (length > 1 ? 1 : 0.1F) || prefersSize;
   }
 
   Function& function_;

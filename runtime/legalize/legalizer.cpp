@@ -55,7 +55,7 @@ void Legalizer::visit(Instr& instr, bool isNew) {
   moveTo(instr);
   if (hasVectors_ && involvesVectors(function(), instr) && scalarize(instr)) return;
   if ((isNew || changed || !function().isCombined) && target().combine(*this, instr)) return;
-  if (instr.op == Op::MemCopy || instr.op == Op::MemMove || instr.op == Op::MemSet) improveAlignment(instr);
+  if (target().traits(instr.op) & (kReads | kWrites)) improveAlignment(instr);
   if (!target().legalize(*this, instr)) lower(instr);
 }
 

@@ -108,8 +108,10 @@ class Legalizer final : public Rewriter {
   MemoryPlace pointerPlace(ValueId address) const { return {address, {static_cast<u8>(floorLog2(pointer().bytes()))}}; }
   MemoryPlace offsetPlace(MemoryPlace place, i64 offset);
   void useAccess(const MemoryPlace& place) { Rewriter::useAccess(place.access, place.flags); }
-  /// Raises the alignment that a block operation states to what its addresses are known to have.
-  void improveAlignment(Instr& block);
+  Reference constantAddress(ValueId address) const;
+  const Symbol* constantContents(const Reference& address, u64 size) const;
+  /// Raises the alignment that a memory operation states to what its addresses are known to have.
+  void improveAlignment(Instr& instr);
   u64 alignmentOf(ValueId address, u64 size);
   bool lowerMemoryComparison(Instr& call);
   ValueId load(Type type, const MemoryPlace& place, i64 offset);

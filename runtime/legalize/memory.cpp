@@ -29,22 +29,59 @@ MemoryPlace Legalizer::offsetPlace(MemoryPlace place, i64 offset) {
   return place;
 }
 
-/// A local object can simply be given the alignment of the widest access.
-u64 Legalizer::alignmentOf(ValueId address, u64 size) {
-  const Value& value = function()[address];
-  if (value.kind != Value::Kind::Slot) return 1;
-  Slot& slot = function().slots[SlotId(value.base())];
-  if (slot.kind == Slot::Kind::Local)
-    slot.alignment = std::max<u64>(slot.alignment, std::bit_floor(std::min<u64>(size, subtarget().word.bytes())));
-  return u64{1} << std::countr_zero(static_cast<u32>(value.offset()) | slot.alignment);
+/// The constant address that a value is, or is a constant distance from. It has no base if there is none.
+Reference Legalizer::constantAddress(ValueId address) const {
+  const bool isSum = opOf(address) == Op::Add && kindOf(definition(address).input(1)) == Value::Kind::Number;
+  const ValueId base = isSum ? definition(address).input(0) : address;
+  if (kindOf(base) != Value::Kind::Slot && kindOf(base) != Value::Kind::Symbol) return {};
+  return offsetBy(referenceTo(base), isSum ? bits(definition(address).input(1)) : 0);
 }
 
-void Legalizer::improveAlignment(Instr& block) {
-  if (kindOf(block.input(2)) != Value::Kind::Number) return;
-  const u64 size = bits(block.input(2));
-  block.access.alignmentLog2 = std::max<u8>(block.access.alignmentLog2, floorLog2(alignmentOf(block.input(0), size)));
-  if (block.op != Op::MemSet)
-    block.use(3) = operand(std::max(immediate(block.use(3)), static_cast<i64>(alignmentOf(block.input(1), size))));
+/// The variable that an address is in, if `size` bytes from there are known to hold plain numbers for good.
+const Symbol* Legalizer::constantContents(const Reference& address, u64 size) const {
+  if (address.base != Reference::Base::Symbol) return nullptr;
+  const Symbol& symbol = function().module->symbols[SymbolId(address.index)];
+  const bool isFixed = symbol.kind == Symbol::Kind::Variable && symbol.constant && symbol.isLocal() &&
+                       symbol.section.empty() && symbol.references.empty();
+  return isFixed && size <= symbol.size && static_cast<u64>(address.addend) <= symbol.size - size ? &symbol : nullptr;
+}
+
+/// A local object can simply be given the alignment of the widest access.
+u64 Legalizer::alignmentOf(ValueId address, u64 size) {
+  const Reference known = constantAddress(address);
+  u32 alignment = 1;
+  if (known.base == Reference::Base::Slot) {
+    Slot& slot = function().slots[SlotId(known.index)];
+    if (slot.kind == Slot::Kind::Local)
+      slot.alignment = std::max<u64>(slot.alignment, std::bit_floor(std::min<u64>(size, subtarget().word.bytes())));
+    alignment = slot.alignment;
+  } else if (known.base == Reference::Base::Symbol) {
+    const Symbol& symbol = function().module->symbols[SymbolId(known.index)];
+    if (symbol.kind == Symbol::Kind::Variable && symbol.defined && symbol.isLocal())
+      alignment = std::max(symbol.alignment, 1U);
+  }
+  return u64{1} << std::countr_zero(static_cast<u64>(known.addend) | alignment);
+}
+
+void Legalizer::improveAlignment(Instr& instr) {
+  const auto raise = [&](u32 address, u64 size) {
+    if (instr.access.alignment() < size)
+      instr.access.alignmentLog2 =
+          std::max<u8>(instr.access.alignmentLog2, floorLog2(alignmentOf(instr.input(address), size)));
+  };
+  if (instr.op == Op::Load) return raise(0, typeOf(instr.result()).bytes());
+  if (instr.op == Op::Store) return raise(1, typeOf(instr.input(0)).bytes());
+  if ((instr.op != Op::MemCopy && instr.op != Op::MemMove && instr.op != Op::MemSet) ||
+      kindOf(instr.input(2)) != Value::Kind::Number)
+    return;
+  const u64 size = bits(instr.input(2));
+  raise(0, size);
+  if (instr.op == Op::MemSet) return;
+  // Known contents are stored as numbers, so their own alignment does not matter.
+  const bool isKnown = !instr.has(kVolatile) && constantContents(constantAddress(instr.input(1)), size);
+  instr.use(3) =
+      operand(std::max(immediate(instr.use(3)),
+                       static_cast<i64>(isKnown ? instr.access.alignment() : alignmentOf(instr.input(1), size))));
 }
 
 /// Without a library, a short `memcmp` or `bcmp` works from the last byte to the first, keeping the latest difference.
@@ -103,6 +140,20 @@ void Legalizer::lowerInlineCopy(Instr& copy) {
   if (size < 0 || size > kLongestInlineBlock) fail("{} bytes are too many to copy in line", static_cast<u64>(size));
   const MemoryPlace to = placeOf(copy, 0);
   const MemoryPlace from = {copy.input(1), accessWith(immediate(copy.use(3)), copy.attribute(4)), copy.flags};
+  const Reference source = constantAddress(from.address);
+  if (const Symbol* known = copy.has(kVolatile) ? nullptr : constantContents(source, size)) {
+    for (i64 written = 0; written < size;) {
+      const Type type = accessType(size - written, std::min<i64>(copy.attribute(5), subtarget().word.bytes()));
+      u64 contents = 0;
+      for (u32 i = 0; i < type.bytes(); ++i) {
+        const u64 at = source.addend + written + (function().module->bigEndian ? i : type.bytes() - 1 - i);
+        contents = contents << 8 | (at < known->bytes.size() ? known->bytes[at] : 0);
+      }
+      store(number(type, static_cast<i64>(contents)), to, std::exchange(written, written + type.bytes()));
+    }
+    remove();
+    return;
+  }
   Values held = newValues();
   i64 written = 0;
   for (i64 read = 0; read < size;) {

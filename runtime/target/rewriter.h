@@ -125,10 +125,12 @@ class Rewriter {
   bool folds(ValueId value) const { return stage_ != Stage::Select || isWorthFolding(value, false); }
   bool foldsIntoOperand(ValueId value) const { return isWorthFolding(value, true); }
   /// Whether a rule may take the place of the load that defines the value; `absorb` then commits to that.
-  bool canAbsorb(ValueId value) const {
+  /// From here on the rule's `alignment` and `space` are those of the load.
+  bool canAbsorb(ValueId value) {
+    place_.access = &definition(value);
     return value.index < absorbable_ && hasOneUse(value) && stage_ == Stage::Combine;
   }
-  void absorb(ValueId value) { place_.position = place_.access = &definition(value); }
+  void absorb(ValueId value) { place_.position = &definition(value); }
 
   // Matching after allocation
 
