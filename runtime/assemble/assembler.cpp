@@ -64,11 +64,17 @@ void Assembler::finish() {
 }
 
 void Assembler::readStatement() {
-  Scanner scanner(source_.current().text);
+  const std::string_view text = source_.current().text;
+  const bool isRepeated = source_.isExpanding() && !source_.isSkipping();
+  if (const auto known = isRepeated ? repeated_.find(text.data()) : repeated_.end(); known != repeated_.end())
+    return addInstruction({function_.clone(*known->second)});
+
+  Scanner scanner(text);
   while (const std::optional<std::string> label = scanner.label()) {
     if (!source_.isSkipping()) defined.push_back(symbols.defineLabel(*label));
   }
-  if (scanner.atEnd() || source_.control(scanner)) return;
+  if (scanner.atEnd()) return;
+  if (source_.control(scanner)) return forgetRepeated();
 
   scanner_ = scanner;
   const std::string_view variable = scanner_.word();
@@ -78,7 +84,12 @@ void Assembler::readStatement() {
   }
   std::vector<const Respelling*> used;
   miss_ = {};
-  if (assemble(scanner.rest(), false, used) || assemble(scanner.rest(), true, used)) return;
+  if (assemble(scanner.rest(), false, used) || assemble(scanner.rest(), true, used)) {
+    const bool isOnlyInstruction =
+        scanner.offset() == 0 && used.empty() && !text.starts_with('.') && !items.back().match.type;
+    if (isRepeated && isOnlyInstruction) repeated_[text.data()] = items.back().match.instr;
+    return;
+  }
   if (!miss_.problem.empty()) fail("{}", miss_.problem);
   if (scanner.peek() == '.') fail("this directive is not supported");
   const std::string_view rest = scanner.rest().substr(miss_.offset);
@@ -114,7 +125,7 @@ void Assembler::addItem(Item item) {
   item.statement = source_.current();
   items.push_back(item);
   if (item.bytes > 0 && section().type == SHT_NOBITS) fail("the section '{}' can hold only zeros", section().name);
-  append({"", 1}, item.bytes);
+  repeatByte(0, item.bytes);
 }
 
 void Assembler::addInstruction(Match match) {
@@ -172,17 +183,18 @@ void Assembler::align(u64 alignment, std::optional<u8> fill, u64 mostBytes) {
   const u64 end = alignUp(section().size, alignment);
   if (end - section().size > mostBytes) return;
   if (!fill && (section().flags & SHF_EXECINSTR) && !target_.assembler.padding.empty()) {
-    append({"", 1}, (end - section().size) % codeAlignment);
+    repeatByte(0, (end - section().size) % codeAlignment);
     for (std::vector<const Respelling*> used; section().size < end; used.clear()) {
       if (!assemble(target_.assembler.padding, false, used)) fail("the padding of {} is no instruction", target_.name);
     }
     return;
   }
-  append(std::string(1, static_cast<char>(fill.value_or(0))), end - section().size);
+  repeatByte(fill.value_or(0), end - section().size);
 }
 
 void Assembler::define(std::string_view name, Expression value) {
   if (const std::optional<Sum> sum = symbols.evaluateSoFar(value); sum && sum->isNumber()) value = {sum->addend};
+  forgetRepeated();
   const SymbolId id = symbols.defineVariable(name, value);
   defined.push_back(id);
   addItem({.kind = Item::Kind::Variable, .symbol = id});

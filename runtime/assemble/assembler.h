@@ -2,6 +2,7 @@
 // are listed for the caller, who makes of them an object file or a part of a function.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <set>
 
@@ -50,7 +51,7 @@ class Assembler final : DirectiveReader {
 
   Object object;
   Symbols symbols;
-  std::vector<Item> items;
+  std::deque<Item> items;
   Table<SectionId, std::vector<u8>> contents;  ///< Zeros follow each up to the size of its section.
   std::unique_ptr<FormatExtension> extension;  ///< Made for the first directive that is not a common one.
   // Since the fragment started
@@ -64,15 +65,19 @@ class Assembler final : DirectiveReader {
     Expression value;
     Statement statement;
   };
+  using Repeated = std::unordered_map<const char*, const Instr*>;
   using SectionKey = std::tuple<std::string, std::string, i64>;  ///< The name, the group and the unique number.
 
   // assembler.cpp
   void readStatement();
   bool assemble(std::string_view text, bool anyOperandMayWait, std::vector<const Respelling*>& used);
+  /// Clearing would take time for each bucket, every time.
+  void forgetRepeated() { Repeated().swap(repeated_); }
   void addInstruction(Match match);
   void addItem(Item item);
   Section& section() { return object.sections[symbols.section]; }
   void append(std::string_view bytes, u64 times = 1);
+  void repeatByte(u8 byte, u64 times) { append({reinterpret_cast<const char*>(&byte), 1}, times); }
   void addInteger(Expression value, u8 bytes);
   void align(u64 alignment, std::optional<u8> fill, u64 mostBytes = UINT64_MAX);
   void placePool();
@@ -124,6 +129,8 @@ class Assembler final : DirectiveReader {
   Matcher matcher_;
   Scanner scanner_{{}};
   Matcher::Miss miss_;
+  /// What each repeated statement was last time, by its text, while no variable or macro can have changed.
+  Repeated repeated_;
 
   std::map<SectionKey, SectionId> sections_;
   SectionId previous_;

@@ -156,7 +156,7 @@ void Assembler::readStrings(int terminated) {
 
 void Assembler::readSpace(int /*unused*/) {
   const u64 bytes = count();
-  append(std::string(1, static_cast<char>(accept(',') ? number() : 0)), bytes);
+  repeatByte(accept(',') ? number() : 0, bytes);
 }
 
 /// The value has at most four bytes, and zeros follow it.
@@ -231,7 +231,7 @@ void Assembler::readCommon(int isLocal) {
     const SectionId current = std::exchange(symbols.section, findSection({}, {".bss", "", 0}));
     align(alignment, 0);
     symbols.place(id);
-    append({"", 1}, size);
+    repeatByte(0, size);
     symbols.section = current;
   } else {
     ObjectSymbol& symbol = object.symbols[id];
@@ -254,7 +254,7 @@ void Assembler::readFile(int /*unused*/) {
 void Assembler::readIdentification(int /*unused*/) {
   const SectionId current = std::exchange(
       symbols.section, findSection({.flags = SHF_MERGE | SHF_STRINGS, .entrySize = 1}, {".comment", "", 0}));
-  if (section().size == 0) append({"", 1});
+  if (section().size == 0) repeatByte(0, 1);
   readStrings(true);
   symbols.section = current;
 }

@@ -14,6 +14,10 @@ bool takesAddress(const OperandType& type, u8 modifier) {
          std::ranges::count(type.relocations, modifier, &RelocationChoice::modifier) > 0;
 }
 
+bool holdsTuples(const Target& target, ClassId id) {
+  return target.registers[target.classes[id].registers.front()].unitCount > 1;
+}
+
 }  // namespace
 
 u64 takeRegisterRange(const Target& target, Scanner& scanner, ClassId id) {
@@ -38,11 +42,23 @@ Matcher::Matcher(Function& function, Symbols& symbols)
 std::optional<Match> Matcher::match(std::string_view statement, FeatureSet features, bool anyOperandMayWait) {
   anyOperandMayWait_ = anyOperandMayWait;
   miss_ = {};
-  lastWord_ = {};
   Scanner scanner(statement);
   const char first = toLower(scanner.peek());
+  Scanner afterWord = scanner;
+  lastRegister_ = registerNamed(target_, lastWord_ = afterWord.word());
+  const RegisterInfo& firstRegister = target_.registers[lastRegister_];
+  // Rules out most instructions by their first letter, or by their first register and the text that follows it.
+  const auto mayMatch = [&](const InstrInfo& info) {
+    if (info.syntax.empty()) return false;
+    if (!info.syntax[0].text.empty()) return toLower(info.syntax[0].text[0]) == first;
+    if (info.syntax.size() == 1 || info.syntax[0].parameter < 0) return true;
+    const OperandType& type = *info.parameters[info.syntax[0].parameter].type;
+    if (type.kind != OperandType::Kind::Register) return true;
+    if (!firstRegister.isIn(type.registerClass)) return holdsTuples(target_, type.registerClass);
+    return Scanner(afterWord).match(info.syntax[1].text, target_.assembler.immediatePrefix) || missAt(afterWord);
+  };
   for (const InstrInfo& info : target_.instrs) {
-    if (info.syntax.empty() || (!info.syntax[0].text.empty() && toLower(info.syntax[0].text[0]) != first)) continue;
+    if (!mayMatch(info)) continue;
     info_ = &info;
     operands_.assign(info.defCount + info.useCount, {});
     predicate_ = Instr::kAlways;
@@ -124,7 +140,7 @@ bool Matcher::matchRegister(const Parameter& parameter, const Rest& rest, Scanne
   const std::string_view word = scanner.word();
   if (word.data() != lastWord_.data()) lastRegister_ = registerNamed(target_, lastWord_ = word);
   Reg reg = lastRegister_;
-  if (reg && !target_.registers[reg].isIn(id)) {
+  if (reg && !target_.registers[reg].isIn(id) && holdsTuples(target_, id)) {
     // The name of a tuple may be a list of registers.
     for (const Reg tuple : target_.classes[id].registers) {
       if (target_.registers[tuple].firstUnit != target_.registers[reg].firstUnit) continue;

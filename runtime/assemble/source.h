@@ -21,6 +21,7 @@ class Source {
   /// Moves to the next statement, which lasts as long as the text and the arena. Returns false at the end.
   bool advance();
   const Statement& current() const { return current_; }
+  bool isExpanding() const { return !expansions_.empty(); }
   /// Whether a condition that failed leaves out the current statement.
   bool isSkipping() const { return !conditions_.empty() && !conditions_.back().isActive; }
   /// Acts on the statement and returns true, if it is for the source and not for the assembler.

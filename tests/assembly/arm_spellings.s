@@ -30,6 +30,16 @@ start:	.fnstart
 	asreq r0, #31
 	lsl r0, r1, #0
 	mul r0, r1
+	.rept 3
+	nop
+	add r0, r0, #shift
+	shift = shift + 1
+	.endr
+	.rept 2
+2:	nop
+	b 2b
+	mul r0, r1, r2
+	.endr
 	sdiv r0, r1, r2
 	movw r0, #:lower16:0x12345678
 	movt r0, :upper16:0x12345678
