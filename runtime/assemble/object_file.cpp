@@ -102,7 +102,8 @@ class ObjectBuilder {
   }
 
   void addData(const Item& item) {
-    const Sum sum = symbols_.evaluate(item.match.value);
+    const bool isAddress = item.bytes * 8 == target_.pointerBits;
+    const Sum sum = symbols_.evaluate(item.match.value, isAddress ? item.section : SectionId());
     if (sum.isNumber()) {
       if (!fitsInBytes(sum.addend, item.bytes)) fail("{} does not fit in {} bits", sum.addend, 8 * item.bytes);
       return storeInteger(placeOf(item), sum.addend, item.bytes, object_.bigEndian);

@@ -288,9 +288,9 @@ void Symbols::settle(SymbolId variable) {
 
 // Values
 
-Sum Symbols::evaluate(Expression expression) const {
+Sum Symbols::evaluate(Expression expression, SectionId place) const {
   u32 steps = 0;
-  return evaluate(expression, steps);
+  return evaluate(expression, place, steps);
 }
 
 std::optional<Sum> Symbols::evaluateSoFar(Expression expression) const {
@@ -314,7 +314,7 @@ i64 Symbols::number(Expression expression) const {
 }
 
 /// Adds two sums. A symbol cancels one that is subtracted if the linker cannot move the two apart.
-Sum Symbols::combine(Sum left, Sum right) const {
+Sum Symbols::combine(Sum left, Sum right, SectionId place) const {
   Sum sum = {.addend = wrappingSum(left.addend, right.addend)};
   for (Sum* adding : {&left, &right}) {
     for (Sum* subtracting : {&left, &right}) {
@@ -322,6 +322,7 @@ Sum Symbols::combine(Sum left, Sum right) const {
       const ObjectSymbol& plus = object_.symbols[adding->plus];
       const ObjectSymbol& minus = object_.symbols[subtracting->minus];
       if (adding->plus != subtracting->minus && !object_.isFixedDistance(plus, minus)) continue;
+      if (plus.type == STT_FUNC && minus.temporary && minus.type == STT_NOTYPE && minus.section == place) continue;
       sum.addend = wrappingSum(sum.addend, plus.value - minus.value);
       adding->plus = subtracting->minus = {};
     }
@@ -331,24 +332,25 @@ Sum Symbols::combine(Sum left, Sum right) const {
           std::max(left.modifier, right.modifier)};
 }
 
-Sum Symbols::evaluate(Expression expression, u32& steps) const {
+Sum Symbols::evaluate(Expression expression, SectionId place, u32& steps) const {
   if (!expression.node) return {.addend = expression.number};
   if (++steps > kMostSteps) fail("the expression is too long, or is defined in terms of itself");
   const Node& node = *expression.node;
   if (node.op == Operator::Name) {
     const Expression* value = object_.symbols[node.symbol].section ? nullptr : valueOf(node.symbol);
-    return value ? evaluate(*value, steps) : Sum{node.symbol};
+    return value ? evaluate(*value, place, steps) : Sum{node.symbol};
   }
-  Sum left = evaluate(node.left, steps);
+  if (node.op != Operator::Add && node.op != Operator::Subtract) place = {};
+  Sum left = evaluate(node.left, place, steps);
   if (node.op == Operator::Modified) {
     if (!left.plus || left.modifier != 0) fail("a modifier needs a symbol");
     left.modifier = node.modifier;
     return left;
   }
-  const Sum right = evaluate(node.right, steps);
-  if (node.op == Operator::Add) return combine(left, right);
+  const Sum right = evaluate(node.right, place, steps);
+  if (node.op == Operator::Add) return combine(left, right, place);
   if (node.op == Operator::Subtract && right.modifier == 0)
-    return combine(left, {right.minus, right.plus, static_cast<i64>(-static_cast<u64>(right.addend))});
+    return combine(left, {right.minus, right.plus, static_cast<i64>(-static_cast<u64>(right.addend))}, place);
   if (!left.isNumber() || !right.isNumber()) fail("an address can only be added or subtracted");
   return {.addend = static_cast<i64>(fold(node.op, left.addend, right.addend))};
 }

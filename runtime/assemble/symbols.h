@@ -55,8 +55,9 @@ class Symbols {
   Expression refer(SymbolId id);
   /// The modifier of an expression that is written with one at its front.
   static u8 modifierOf(Expression expression);
-  /// By the places that labels have so far.
-  Sum evaluate(Expression expression) const;
+  /// By the places that labels have so far. The distance to a function from a label in `place` is left to the linker,
+  /// as it is in compiled code.
+  Sum evaluate(Expression expression, SectionId place = {}) const;
   /// Nothing where that fails, as it may succeed once more labels have places.
   std::optional<Sum> evaluateSoFar(Expression expression) const;
   /// Fails unless it comes to a plain number.
@@ -72,8 +73,8 @@ class Symbols {
   const Expression* valueOf(SymbolId id) const;
   const Expression* constant(std::string_view name) const;
   SymbolId numbered(std::string_view digits, bool forwards);
-  Sum evaluate(Expression expression, u32& steps) const;
-  Sum combine(Sum left, Sum right) const;
+  Sum evaluate(Expression expression, SectionId place, u32& steps) const;
+  Sum combine(Sum left, Sum right, SectionId place) const;
 
   const Target& target_;
   Object& object_;

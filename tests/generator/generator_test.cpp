@@ -60,6 +60,8 @@ TEST_F(Generator, NamesTheCauseOfEachKindOfMistake) {
       {"include \"absent.cgd\"", "cannot find"},
       {"frobnicate 3", "'frobnicate' does not start a declaration"},
       {"feature fast", "'fast' is already declared"},
+      {R"(spelling "a {x}" is "b {y}")", "both sides of a spelling need the same holes"},
+      {R"(assembler memory "[]")", "this needs {} for the operand"},
       {"for (a, b) in (1, 2), (3, 4, 5) {\n}", "this row has 3 entries for 2 variables"},
       {"def loop(k) = loop(k)", "'loop' is defined in terms of itself"},
       {"combine add(x) => x", "'add' takes 2 arguments here, not 1"},
