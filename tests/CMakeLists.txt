@@ -38,7 +38,9 @@ add_runner_tests(programs programs)
 add_runner_tests(assembly assembly)
 add_runner_test(command command)
 add_runner_test(operations operations)
+add_runner_test(btf btf)
+add_runner_test(guest guest)
 add_runner_test(csmith csmith)
 add_runner_test(suites suites)
-# With `./dev test --full` these two use every core, for a long time.
-set_tests_properties(csmith suites PROPERTIES RUN_SERIAL ON TIMEOUT 14400)
+# With `./dev test --full` these use every core, for a long time.
+set_tests_properties(btf csmith suites PROPERTIES RUN_SERIAL ON TIMEOUT 14400)

@@ -264,10 +264,11 @@ void checkWeak(Checker& checker, const Declaration& setting) {
 }
 
 void checkObject(Checker& checker, const Declaration& setting) {
-  const Clauses clauses(setting,
-                        {"elf_machine", "elf_flags", "explicit_addends", "code_alignment", "code_mapping",
-                         "data_mapping", "comment", "preamble", "offset_relocation", "no_stack_note"},
-                        {"relocation", "addend"});
+  const Clauses clauses(
+      setting,
+      {"elf_machine", "elf_flags", "explicit_addends", "code_alignment", "code_mapping", "data_mapping", "comment",
+       "preamble", "offset_relocation", "no_stack_note", "address_space_sections"},
+      {"relocation", "addend"});
   checker.model.object = {checker.number(clauses.require("elf_machine").only()),
                           optionalNumber(checker, clauses, "elf_flags", 0),
                           powerOfTwo(checker, clauses.require("code_alignment").only()),
@@ -277,7 +278,8 @@ void checkObject(Checker& checker, const Declaration& setting) {
                           Checker::string(clauses.require("comment").only()),
                           optionalString(clauses, "preamble"),
                           optionalNumber(checker, clauses, "offset_relocation", 0),
-                          !clauses.flag("no_stack_note")};
+                          !clauses.flag("no_stack_note"),
+                          optionalString(clauses, "address_space_sections")};
   for (const Declaration* line : clauses.lines("addend")) {
     const Clauses field(*line, {"at", "bytes", "multiple", "relative"});
     checker.model.object.addendFields.push_back(

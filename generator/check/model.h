@@ -230,6 +230,7 @@ struct ObjectFormat {
   std::string codeMapping, dataMapping, comment, preamble;
   i64 offsetRelocation = 0;
   bool hasStackNote = true;
+  std::string addressSpaceSections;
   std::vector<AddendField> addendFields;
 };
 

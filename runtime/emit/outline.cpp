@@ -121,7 +121,7 @@ Outline::Outline(const Module& module, const Machine& machine) {
   object.symbols.reserve(module.symbols.size() + 4 * module.bodies.size());
   nameInCode.reserve(module.symbols.size());
 
-  SectionChooser sections(module, *machine.options, object);
+  SectionChooser sections(module, machine, object);
   addSymbols(module, sections, *this);
   if (machine.options->positionIndependent && !module.flag("PIE Level")) addLocalAliases(module, *this);
   addStructors(module, module.constructors, ".init_array", sections, *this);

@@ -60,12 +60,14 @@ bool needsLoader(const Module& module, const Symbol& variable) {
   });
 }
 
-const SectionKind& classify(const Module& module, const Options& options, const Symbol& symbol) {
+const SectionKind& classify(const Module& module, const Machine& machine, const Symbol& symbol) {
   if (symbol.kind == Symbol::Kind::Function) return kText;
   const bool zeros = !symbol.constant && symbol.section.empty() && isAllZeros(symbol);
   if (symbol.tls != TlsModel::None) return zeros ? kThreadZeros : kThreadData;
   if (!symbol.constant) return zeros ? kZeros : kData;
-  return options.positionIndependent && needsLoader(module, symbol) ? kRelocated : kReadOnly;
+  // A verifier takes the bytes of read-only data as known, which an address there is not.
+  const bool setsAddressesApart = machine.options->positionIndependent || machine.target->isVerified;
+  return setsAddressesApart && needsLoader(module, symbol) ? kRelocated : kReadOnly;
 }
 
 /// Moves a constant whose address does not matter to where the linker keeps one of each value.
@@ -93,13 +95,13 @@ void followConvention(Section& section) {
   section.flags |= convention->flags;
 }
 
-SectionChooser::SectionChooser(const Module& module, const Options& options, Object& object)
-    : module_(module), options_(options), object_(object) {
+SectionChooser::SectionChooser(const Module& module, const Machine& machine, Object& object)
+    : module_(module), machine_(machine), object_(object) {
   named(kText.name);
 }
 
 SectionId SectionChooser::choose(const Symbol& symbol) {
-  const SectionKind& kind = classify(module_, options_, symbol);
+  const SectionKind& kind = classify(module_, machine_, symbol);
   Section section = {.type = kind.type, .flags = kind.flags, .group = symbol.comdat};
   if (symbol.retained) section.flags |= SHF_GNU_RETAIN;
 
@@ -117,7 +119,8 @@ SectionId SectionChooser::choose(const Symbol& symbol) {
 
   std::string name(kind.name);
   if (&kind == &kReadOnly) allowMerging(symbol, section, name);
-  const bool separate = &kind == &kText ? options_.functionSections : options_.dataSections && section.entrySize == 0;
+  const Options& options = *machine_.options;
+  const bool separate = &kind == &kText ? options.functionSections : options.dataSections && section.entrySize == 0;
   if (separate || symbol.comdat || symbol.retained) {
     name.append(".").append(symbol.linkage == Linkage::Private ? kTemporaryPrefix : "").append(symbol.name);
   }

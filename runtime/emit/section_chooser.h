@@ -4,7 +4,7 @@
 #include <map>
 
 #include "emit/object.h"
-#include "target/options.h"
+#include "target/subtarget.h"
 
 namespace cg {
 
@@ -14,7 +14,7 @@ void followConvention(Section& section);
 /// Adds sections to the object as they are first needed.
 class SectionChooser {
  public:
-  SectionChooser(const Module& module, const Options& options, Object& object);
+  SectionChooser(const Module& module, const Machine& machine, Object& object);
 
   /// For a function or a variable that is defined and is not common.
   SectionId choose(const Symbol& symbol);
@@ -27,7 +27,7 @@ class SectionChooser {
   SectionId intern(Section wanted);
 
   const Module& module_;
-  const Options& options_;
+  const Machine& machine_;
   Object& object_;
   std::multimap<Key, SectionId> sections_;
   u32 uniqueCount_ = 0;

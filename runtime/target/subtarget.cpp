@@ -68,6 +68,14 @@ Subtarget::FramePointer framePointerPolicy(std::string_view value) {
   return value == "reserved" ? Subtarget::FramePointer::Reserved : Subtarget::FramePointer::Optional;
 }
 
+void placeByAddressSpace(Module& module, std::string_view prefix) {
+  for (Symbol& symbol : module.symbols) {
+    if (symbol.kind != Symbol::Kind::Variable || symbol.addressSpace == 0 || !symbol.section.empty()) continue;
+    symbol.section = module.arena.copy(fmt::format("{}{}", prefix, symbol.addressSpace));
+    symbol.constant = false;  // Otherwise constants would get a second section of that name.
+  }
+}
+
 }  // namespace
 
 Machine::Machine(std::span<const Target* const> targets, const Options& given, std::string_view moduleTriple)
@@ -96,6 +104,7 @@ void Machine::adopt(Module& module) {
   if (module.bigEndian != ((tripleFeatures & target->bigEndian) != 0)) {
     fail("the data layout's byte order is not that of '{}'", triple);
   }
+  if (!target->object.addressSpaceSections.empty()) placeByAddressSpace(module, target->object.addressSpaceSections);
   const std::span<const std::string_view> names = target->librarySymbols;  // Sorted.
   library.assign(names.size(), {});
   for (u32 i = 0; i < module.symbols.size(); ++i) {

@@ -309,6 +309,8 @@ struct ObjectInfo {
   /// If not zero, the relocation for four bytes of data that refer to code or to writable data.
   u32 offsetRelocation;
   bool hasStackNote;  ///< An empty section says that the stack need not be executable.
+  /// If not empty, a variable of address space N that names no section is in the one with this name and then N.
+  std::string_view addressSpaceSections;
 };
 
 /// Tries the rules of one set on an instruction, and returns whether one fired.

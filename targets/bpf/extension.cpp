@@ -106,7 +106,8 @@ class BtfWriter final : public DebugWriter {
   }
 
   i64 numberFor(SymbolId symbol) override {
-    return CoreRelocation(module_.symbols[symbol].name).value.value_or(rootOf(symbol));
+    const std::optional<i64> stated = CoreRelocation(module_.symbols[symbol].name).value;
+    return stated ? *stated : rootOf(symbol);
   }
 
   void finish() override {

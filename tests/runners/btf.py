@@ -30,8 +30,11 @@ def types_of(path):
             return tuple(describe(each, names) for each in item)
         if not isinstance(item, dict):
             return item
-        fields = ((key, value) for key, value in item.items() if key != "id")
-        return tuple(names.get(value) if key.endswith("type_id") else describe(value, names) for key, value in fields)
+        fields = {key: names.get(value, 0) if key.endswith("type_id") else describe(value, names)
+                  for key, value in item.items() if key != "id"}
+        if "vars" in fields:  # The kernel's functions are listed in the order of their first calls.
+            fields["vars"] = frozenset(fields["vars"])
+        return tuple(fields.values())
 
     names = {}
     for _ in range(8):
@@ -112,7 +115,9 @@ def check_module(compiler, module, flags, folder):
         raise Failure(done.stderr)
     same("types", types_of(ours), types_of(theirs))
     layout = layout_of(ours)
-    same("sections and relocations", layout, layout_of(theirs))
+    # Whether code copies a constant from memory or holds it in instructions is the compiler's choice.
+    same("sections and relocations", *({fact for fact in facts if not str(fact[2]).startswith(".rodata")
+                                        or fact[0] == ".BTF"} for facts in (layout, layout_of(theirs))))
     if any(name == ".BTF.ext" for name, *_ in layout):
         check_records(ours, theirs, folder)
     for action in (["gen", "skeleton"], ["gen", "object", folder / "linked.o"]):
@@ -131,19 +136,20 @@ def check_source(compiler, source, triple, folder):
     run(*BPF_CLANG, f"--target={triple}", source, "-o", module)
     if not check_module(compiler, module, [], folder):
         raise Failure("llc does not compile it")
-    if triple == f"bpf{'el' if sys.byteorder == 'little' else 'eb'}":
+    if triple == "bpfel":  # bpftool takes only the host's byte order.
         if not re.search(r"struct bpf_program \*\w+;", run(BPFTOOL, "gen", "skeleton", ours)):
             raise Failure("the skeleton has no program")
         run(BPFTOOL, "gen", "object", folder / "linked.o", ours)
 
     assembled = folder / "assembled.o"
     run(compiler, module, "-o", folder / "ours.s")
-    run("llvm-mc-22", f"-triple={triple}", "-mcpu=v4", "-filetype=obj", folder / "ours.s", "-o", assembled)
     layout = layout_of(ours)
-    same("assembled by llvm-mc", layout, layout_of(assembled))
-    for name in (name for name, kind, _ in layout if kind == "SHT_PROGBITS"):
-        if contents_of(ours, name, folder) != contents_of(assembled, name, folder):
-            raise Failure(f"llvm-mc gives another {name} from our assembly")
+    for assembler in (["llvm-mc-22", f"-triple={triple}"], [compiler, f"-mtriple={triple}"]):
+        run(*assembler, "-mcpu=v4", "-filetype=obj", folder / "ours.s", "-o", assembled)
+        same(f"assembled by {assembler[0]}", layout, layout_of(assembled))
+        for name in (name for name, kind, _ in layout if kind == "SHT_PROGBITS"):
+            if contents_of(ours, name, folder) != contents_of(assembled, name, folder):
+                raise Failure(f"{assembler[0]} makes another {name} from our assembly")
 
 
 def main():

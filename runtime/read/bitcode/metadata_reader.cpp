@@ -138,6 +138,13 @@ std::optional<i64> BitcodeMetadata::integer(std::optional<u64> value) const {
   return constant.isNumber() && constant.type->is(TypeKind::Integer) ? std::optional(constant.number) : std::nullopt;
 }
 
+/// A number that is only known when the program runs, such as the length of some arrays, reads as zero.
+i64 BitcodeMetadata::constant(MetadataId id) {
+  auto& recent = recentConstants_[id.index % recentConstants_.size()];
+  if (recent.first != id) recent = {id, integer(wrappedValue(id)).value_or(0)};
+  return recent.second;
+}
+
 void BitcodeMetadata::fill(MetadataId id, Metadata& node) {
   const Entry entry = find(id);
   if (!entry.record) {
@@ -174,7 +181,7 @@ void BitcodeMetadata::fillFields(const DebugNode& layout, const Entry& entry, Me
     if (field.link) {
       node.*field.link = idOf(field.form == Form::Required ? operand : operand - 1, entry.body);
     } else if (field.form == Form::Constant) {
-      node.*field.number = integer(wrappedValue(idOf(operand - 1, entry.body))).value_or(0);
+      node.*field.number = constant(idOf(operand - 1, entry.body));
     } else {
       node.*field.number = field.form == Form::Enumerator ? enumeratorValue(operands) : static_cast<i64>(operand);
     }

@@ -7,6 +7,8 @@
 // nodes ids of their own, the offset of the function's body is added: a body has more bytes than nodes.
 #pragma once
 
+#include <array>
+
 #include "read/bitcode/running_sums.h"
 #include "read/bitcode/tables.h"
 #include "read/source/debug_nodes.h"
@@ -74,6 +76,7 @@ class BitcodeMetadata : public MetadataDecoder {
   Entry find(MetadataId id);
   void indexBody(const BlockSpan& body);
   void fillFields(const DebugNode& layout, const Entry& entry, Metadata& node);
+  i64 constant(MetadataId id);
   std::optional<i64> integer(std::optional<u64> value) const;
 
   const BitcodeTables& tables_;
@@ -81,6 +84,8 @@ class BitcodeMetadata : public MetadataDecoder {
   BlockReader moduleReader_, localReader_;
   BlockSpan indexedBody_;
   MetadataIndex localIndex_;
+  /// Types share a few sizes and offsets, and each would take a record to find.
+  std::array<std::pair<MetadataId, i64>, 128> recentConstants_{};
 };
 
 }  // namespace cg::reading
