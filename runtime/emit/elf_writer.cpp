@@ -255,7 +255,8 @@ class ElfWriter {
   }
 
   void layOutFile() {
-    constexpr u32 kLargestFileAlignment = 64;  // The linker honours the stated one wherever the bytes lie.
+    // A linker honours the stated alignment wherever the bytes lie, but libelf reports no more than their offset.
+    constexpr u32 kLargestFileAlignment = 4096;
     u64 size = fileHeaderBytes();
     for (Header& header : std::span(headers_).subspan(1)) {
       header.offset = alignUp(size, std::min(header.alignment, kLargestFileAlignment));

@@ -49,7 +49,7 @@ struct everything {
   char flexible[];
 } DECLARATION_TAG("on a struct");
 
-struct everything variable DECLARATION_TAG("on a variable");
+_Alignas(2048) struct everything variable DECLARATION_TAG("on a variable");
 
 struct inner_map {
   __uint(type, BPF_MAP_TYPE_ARRAY);

@@ -2,7 +2,7 @@
 """Checks the BTF and the ELF conventions of BPF objects against llc's, and that bpftool takes the objects.
 
 It compiles tests/bpf/*.c and examples/*.bpf.c for both byte orders, or the given C or bitcode files.
-With `./dev test --full` it also takes every module of the benchmarks' BPF suites.
+With `./dev test --full` it also takes every module of the suites bpf-selftests and bpf-tools.
 """
 
 import json
@@ -162,7 +162,7 @@ def main():
             cases |= {f"{file.stem}-{triple}": (check_source, file, triple) for triple in ("bpfel", "bpfeb")}
         else:
             cases[file.stem] = (check_module, file, [])
-    for suite in bpf.SUITES if FULL else []:
+    for suite in [bpf.Selftests(), bpf.Tools()] if FULL else []:
         run(sys.executable, TESTS.parent / "bench/yardstick", "prepare", suite.name, timeout=7200)
         cases |= {f"{suite.name}-{file.stem}": (check_module, file, suite.flags) for file in suite.modules()}
     check_all(lambda case, folder: case[0](arguments.cc, *case[1:], folder), cases, arguments.keep)
