@@ -267,7 +267,7 @@ void checkObject(Checker& checker, const Declaration& setting) {
   const Clauses clauses(
       setting,
       {"elf_machine", "elf_flags", "explicit_addends", "code_alignment", "code_mapping", "data_mapping", "comment",
-       "preamble", "offset_relocation", "no_stack_note", "address_space_sections"},
+       "preamble", "offset_relocation", "no_stack_note", "address_space_sections", "label_tables"},
       {"relocation", "addend"});
   checker.model.object = {checker.number(clauses.require("elf_machine").only()),
                           optionalNumber(checker, clauses, "elf_flags", 0),
@@ -278,8 +278,9 @@ void checkObject(Checker& checker, const Declaration& setting) {
                           Checker::string(clauses.require("comment").only()),
                           optionalString(clauses, "preamble"),
                           optionalNumber(checker, clauses, "offset_relocation", 0),
-                          !clauses.flag("no_stack_note"),
-                          optionalString(clauses, "address_space_sections")};
+                          !clauses.flag("no_stack_note")};
+  checker.model.object.addressSpaceSections = optionalString(clauses, "address_space_sections");
+  checker.model.object.labelTables = optionalString(clauses, "label_tables");
   for (const Declaration* line : clauses.lines("addend")) {
     const Clauses field(*line, {"at", "bytes", "multiple", "relative"});
     checker.model.object.addendFields.push_back(

@@ -232,6 +232,7 @@ struct ObjectFormat {
   bool hasStackNote = true;
   std::string addressSpaceSections;
   std::vector<AddendField> addendFields;
+  std::string labelTables;
 };
 
 struct OperandModifier {

@@ -178,11 +178,11 @@ class DescriptorWriter {
       return fmt::format("{{{}, {}, {}, {}, {}}}", a.type, a.offset, a.bytes, a.multiple, a.relative);
     });
     field("object",
-          fmt::format("{{{}, {:#x}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}}}", format.elfMachine,
+          fmt::format("{{{}, {:#x}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}}}", format.elfMachine,
                       format.elfFlags, format.explicitAddends, format.codeAlignment, gen::quoted(format.codeMapping),
                       gen::quoted(format.dataMapping), gen::quoted(format.comment), gen::quoted(format.preamble),
                       modifiers, relocations, addends, format.offsetRelocation, format.hasStackNote,
-                      gen::quoted(format.addressSpaceSections)));
+                      gen::quoted(format.addressSpaceSections), gen::quoted(format.labelTables)));
   }
 
   void assembler() {

@@ -26,6 +26,7 @@ Liveness::Liveness(Function& function, Registers& registers)
   measureDistances();
   joinWebs();
   scanBlocks();
+  shareCallsWithPhis();
 }
 
 Distance Liveness::costOf(const Edge& edge) {
@@ -172,6 +173,20 @@ void Liveness::joinWebs() {
   for (size_t i = 0; i < members.size(); ++i)
     renamed[i] = ValueId(values_[members[i].index].web.index + values_.size());
   for (size_t i = 0; i < members.size(); ++i) values_[members[i].index].web = renamed[i];
+}
+
+/// A loop's phi counts the calls that its next value crosses, so that both get the same preserved register.
+void Liveness::shareCallsWithPhis() {
+  for (const Loop* loop : function_.loops) {
+    for (const Instr& phi : loop->header->phis()) {
+      ValueFacts& facts = values_[phi.result().index];
+      for (const Edge* edge : loop->header->predecessors) {
+        const ValueFacts& next = values_[phi.input(edge->index).index];
+        if (loop->contains(edge->from->loop) && next.web == facts.web)
+          facts.callFrequency = std::max(facts.callFrequency, next.callFrequency);
+      }
+    }
+  }
 }
 
 /// Measures pressure and calls, and expels from its web any value that is live at the same time as another member.

@@ -76,6 +76,7 @@ class Liveness {
   void measureDistances();
   void joinWebs();
   void scanBlocks();
+  void shareCallsWithPhis();
 
   Function& function_;
   Registers& registers_;

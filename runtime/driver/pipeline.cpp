@@ -46,6 +46,7 @@ constexpr Pass kPasses[] = {
     {"lower-switches", lowerControlFlow},
     {"legalize", legalize},
     {"frequencies", analyseFrequencies},
+    {"merge-stores", mergeStores, Pass::kOptional},
     {"share-slots", shareLocalSlots},
     {"number-values", numberValues, Pass::kOptional},
     {"remove-dead-code", removeDeadCode},

@@ -36,6 +36,7 @@ class BodyPrinter final : public FunctionEmitter {
   BodyPrinter(const Target& target, const Outline& outline, const SymbolNames& names, const FormatExtension& extension,
               std::span<Body> bodies)
       : target_(target),
+        object_(outline.object),
         names_(names),
         extension_(extension),
         bodies_(bodies),
@@ -49,6 +50,7 @@ class BodyPrinter final : public FunctionEmitter {
     code_.print(function, index);
     text_ << "\t.size\t" << name << ", .-" << name << '\n';
     extension_.printFunctionEnd(text_, function);
+    code_.printLabelTables(object_.sections[object_.symbols[function.symbol].section].name);
     bodies_[index] = {finished_.copy(text_.view()), finished_.copy(code_.marks()), function.subprogram};
   }
 
@@ -56,6 +58,7 @@ class BodyPrinter final : public FunctionEmitter {
 
  private:
   const Target& target_;
+  const Object& object_;
   const SymbolNames& names_;
   const FormatExtension& extension_;
   std::span<Body> bodies_;

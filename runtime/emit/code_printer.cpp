@@ -74,7 +74,7 @@ void CodePrinter::printOperand(const OperandType& type, Operand operand) {
     unfinished_->hole = text_.view().size();
   } else if (operand.isReference()) {
     if (type.notation == OperandType::Notation::Term) text_ << "+ ";
-    printReference(function_->references[operand.reference()]);
+    printReference(function_->references[operand.reference()], !type.relative);
   } else if (type.kind == OperandType::Kind::Register) {
     text_ << registerName(target_, type.registerClass, operand.reg);
   } else if (type.kind == OperandType::Kind::Enumeration) {
@@ -103,7 +103,7 @@ void CodePrinter::printImmediate(const OperandType& type, i64 value) {
   }
 }
 
-void CodePrinter::printReference(const Reference& reference) {
+void CodePrinter::printReference(const Reference& reference, bool isAbsolute) {
   if (reference.base == Reference::Base::None && !reference.anchor) {
     text_ << reference.addend;
     return;
@@ -112,7 +112,10 @@ void CodePrinter::printReference(const Reference& reference) {
   const Modifier& modifier = reference.modifier ? target_.object.modifiers[reference.modifier] : kPlain;
   const bool parenthesize = !modifier.prefix.empty() && (reference.addend != 0 || reference.anchor);
   text_ << modifier.prefix << (parenthesize ? "(" : "");
-  if (reference.base == Reference::Base::Label) {
+  if (reference.base == Reference::Base::Label && isAbsolute && !target_.object.labelTables.empty()) {
+    text_ << tableName(tables_.size());
+    tables_.emplace_back(reference.index);
+  } else if (reference.base == Reference::Base::Label) {
     printLabel(LabelId(reference.index));
   } else if (reference.base == Reference::Base::Symbol) {
     used_[reference.index] = true;
@@ -128,6 +131,25 @@ void CodePrinter::printReference(const Reference& reference) {
     if (modifier.relative) text_ << "-.)";
   }
   if (parenthesize) text_ << ')';
+}
+
+std::string CodePrinter::tableName(size_t index) const { return fmt::format("table{}{}", labelPrefix_.view(), index); }
+
+void CodePrinter::printLabelTables(std::string_view codeSection) {
+  const u32 bytes = target_.pointerBits / 8;
+  for (size_t i = 0; i < tables_.size(); ++i) {
+    text_ << "\t.pushsection\t" << target_.object.labelTables << ",\"\",%progbits\n\t.p2align\t" << floorLog2(bytes)
+          << '\n';
+    const std::string name = tableName(i);
+    text_ << "\t.type\t" << name << ",%object\n\t.size\t" << name << ", " << bytes << '\n'
+          << name << ":\n"
+          << dataDirective(bytes);
+    printLabel(tables_[i]);
+    text_ << '-';
+    printName(text_, codeSection);
+    text_ << "\n\t.popsection\n";
+  }
+  tables_.clear();
 }
 
 void CodePrinter::printLabel(LabelId label) { text_ << labelPrefix_.view() << label.index; }

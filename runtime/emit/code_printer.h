@@ -15,6 +15,8 @@ class CodePrinter {
 
   /// Prints the instructions, labels and data. `number` keeps the labels apart from those of other functions.
   void print(const Function& function, u32 number);
+  /// The tables that the last function takes the addresses of its blocks from; see ObjectInfo::labelTables.
+  void printLabelTables(std::string_view codeSection);
   /// Whether any function so far refers to this symbol of the module.
   bool hasUsed(SymbolId symbol) const { return used_[symbol.index]; }
   /// Those of the last function. The text lacks the number of each that has a field.
@@ -27,7 +29,8 @@ class CodePrinter {
   void printSyntax(const Instr& instr, std::span<const SyntaxPiece> syntax, std::span<const Parameter> parameters,
                    u32 firstUse);
   void printOperand(const OperandType& type, Operand operand);
-  void printReference(const Reference& reference);
+  void printReference(const Reference& reference, bool isAbsolute);
+  std::string tableName(size_t index) const;
   void printLabel(LabelId label);
 
   const Target& target_;
@@ -37,6 +40,7 @@ class CodePrinter {
   std::vector<bool> used_;
   const Function* function_ = nullptr;
   Text labelPrefix_;
+  std::vector<LabelId> tables_;
   CodeMarker marker_;
   CodeMark* unfinished_ = nullptr;  ///< Of the current instruction.
 };

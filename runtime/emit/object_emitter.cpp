@@ -73,8 +73,7 @@ class ObjectEmitter final : public ModuleEmitter {
   void addFunction(SymbolId id, const Body& body) {
     const EncodedFunction& code = body.code;
     const SectionId sectionId = object_.symbols[id].section;
-    Section& section = object_.sections[sectionId];
-    const u64 start = section.append(code.bytes, code.bytes.size(), code.alignment);
+    const u64 start = object_.sections[sectionId].append(code.bytes, code.bytes.size(), code.alignment);
     object_.symbols[id].value = start;
     object_.symbols[id].size = code.bytes.size();
 
@@ -83,14 +82,30 @@ class ObjectEmitter final : public ModuleEmitter {
     for (const EncodedFunction::Label& label : code.exportedLabels) {
       object_.symbols[label.symbol] = labelAt(sectionId, start + label.offset);
     }
+    const std::string_view tables = target_.object.labelTables;
     for (auto [relocation, labelOffset] : code.fixups) {
       relocation.offset += start;
-      relocation.symbol = relocation.symbol ? outline_.nameInCode[relocation.symbol]
-                                            : object_.symbols.add(labelAt(sectionId, start + labelOffset));
-      section.relocations.push_back(relocation);
+      if (relocation.symbol) {
+        relocation.symbol = outline_.nameInCode[relocation.symbol];
+      } else {
+        relocation.symbol = tables.empty() ? object_.symbols.add(labelAt(sectionId, start + labelOffset))
+                                           : addLabelTable(start + labelOffset);
+      }
+      // The loader takes the size of a table from its symbol.
+      const SectionId home = object_.symbols[relocation.symbol].section;
+      relocation.needsSymbol |= !tables.empty() && home && object_.sections[home].name == tables;
+      object_.sections[sectionId].relocations.push_back(relocation);
     }
     extension_->addFunction(object_, id, body.summary);
     addMarks(id, body);
+  }
+
+  SymbolId addLabelTable(u64 labelOffset) {
+    const u32 bytes = target_.pointerBits / 8;
+    const SectionId section = outline_.labelTables(target_.object.labelTables);
+    const u64 offset = object_.sections[section].append(object_.integer(labelOffset, bytes), bytes, bytes);
+    return object_.symbols.add(
+        {.name = "table", .value = offset, .size = bytes, .section = section, .type = STT_OBJECT});
   }
 
   void addMarks(SymbolId id, const Body& body) {

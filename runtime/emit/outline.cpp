@@ -112,7 +112,28 @@ void addStructors(const Module& module, std::span<const Structor> structors, std
   }
 }
 
+/// Makes each entry of a table of labels an offset in the section of its function.
+void anchorLabelTables(const Module& module, std::string_view name, Outline& outline) {
+  Object& object = outline.object;
+  for (Outline::Datum& datum : outline.data) {
+    if (object.sections[datum.section].name != name) continue;
+    object.sections[datum.section].flags = 0;
+    const std::span<DataReference> entries = object.arena.copy(datum.references);
+    for (DataReference& entry : entries) {
+      const Symbol& label = module.symbols[entry.symbol];
+      if (label.kind == Symbol::Kind::Label) entry.minus = object.sectionSymbol(object.symbols[label.base].section);
+    }
+    datum.references = entries;
+  }
+}
+
 }  // namespace
+
+SectionId Outline::labelTables(std::string_view name) {
+  const auto found = std::ranges::find(object.sections, name, &Section::name);
+  return found == object.sections.end() ? object.sections.add({.name = name})
+                                        : SectionId(found - object.sections.begin());
+}
 
 Outline::Outline(const Module& module, const Machine& machine) {
   object.sourceName = module.sourceName.substr(module.sourceName.rfind('/') + 1);
@@ -123,6 +144,8 @@ Outline::Outline(const Module& module, const Machine& machine) {
 
   SectionChooser sections(module, machine, object);
   addSymbols(module, sections, *this);
+  if (const std::string_view name = machine.target->object.labelTables; !name.empty())
+    anchorLabelTables(module, name, *this);
   if (machine.options->positionIndependent && !module.flag("PIE Level")) addLocalAliases(module, *this);
   addStructors(module, module.constructors, ".init_array", sections, *this);
   addStructors(module, module.destructors, ".fini_array", sections, *this);

@@ -27,6 +27,8 @@ struct Outline {
   };
 
   Outline(const Module& module, const Machine& machine);
+  /// The section that ObjectInfo::labelTables names, which is added when first asked for.
+  SectionId labelTables(std::string_view name);
 
   /// Its sections are empty and its symbols have no offsets yet. The module's symbols keep their ids in it.
   Object object;

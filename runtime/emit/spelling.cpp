@@ -82,7 +82,8 @@ SymbolNames::SymbolNames(const Object& object) : labelPrefix_(std::string(kTempo
   Text spelling;
   names_.reserve(object.symbols.size());
   for (const ObjectSymbol& symbol : object.symbols) {
-    name.assign(symbol.temporary ? kTemporaryPrefix : "").append(symbol.name);
+    name.assign(symbol.temporary ? kTemporaryPrefix : "")
+        .append(symbol.type == STT_SECTION ? object.sections[symbol.section].name : symbol.name);
     if (symbol.temporary && taken.contains(name)) fail("two symbols would be named '{}' in assembly", name);
     while (name.starts_with(labelPrefix_)) labelPrefix_ += name[labelPrefix_.size()] == '_' ? '.' : '_';
     spelling.clear();

@@ -18,6 +18,7 @@ struct Argument {
   bool byValue = false;  ///< The value points at `byValueBytes` bytes, of which the callee gets a copy.
   bool inRegister = false;
   bool nest = false;
+  bool isUndefined = false;  ///< At a call: whatever its place holds will do.
   u32 byValueBytes = 0;
   u32 alignment = 1;  ///< Of the type in the data layout, or what `alignstack` or a `byval`'s `align` states.
   u32 offset = 0;     ///< Within its aggregate, in bytes.

@@ -92,6 +92,7 @@ void Legalizer::passArguments(std::span<const Argument> arguments, std::span<con
       arguments, placements, placer, [&](u32 first, u32 count, const Partition& partition, const Location& location) {
         parts.clear();
         const Argument& argument = arguments[first];
+        if (argument.isUndefined) return;
         if (argument.byValue) {
           const MemoryPlace source = {values[first], {static_cast<u8>(floorLog2(argument.alignment))}};
           i64 done = 0;

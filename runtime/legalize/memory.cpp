@@ -84,7 +84,8 @@ void Legalizer::improveAlignment(Instr& instr) {
                        static_cast<i64>(isKnown ? instr.access.alignment() : alignmentOf(instr.input(1), size))));
 }
 
-/// Without a library, a short `memcmp` or `bcmp` works from the last byte to the first, keeping the latest difference.
+/// Without a library, a short `memcmp` or `bcmp` is done in line. The differences of a few bytes, read as digits in
+/// base 256, make a number with the sign of the first that is not zero.
 bool Legalizer::lowerMemoryComparison(Instr& call) {
   constexpr u64 kLongest = 128;
   if (kindOf(call.input(0)) != Value::Kind::Symbol || call.useCount != 5 || call.defCount != 1) return false;
@@ -96,16 +97,21 @@ bool Legalizer::lowerMemoryComparison(Instr& call) {
   const Type type = typeOf(call.result());
   if (!type.isInteger() || type.bits() <= 8 || typeOf(call.input(2)) != pointer() || typeOf(call.input(3)) != pointer())
     return false;
-  ValueId result = number(type, 0);
-  for (i64 at = bits(size); at-- > 0;) {
-    const ValueId left = unary(Op::ZExt, type, load(Type::integer(8), {call.input(2)}, at));
-    const ValueId difference =
-        binary(Op::Sub, left, unary(Op::ZExt, type, load(Type::integer(8), {call.input(3)}, at)));
-    const bool needsOrder = callee.name == "memcmp" && at + 1 < bits(size);
-    result = needsOrder ? choose(compare(IntPredicate::Ne, difference, number(type, 0)), difference, result)
-                        : binary(Op::Or, result, difference);
+  const Type word = subtarget().word;
+  const ValueId zero = number(word, 0);
+  const i64 group = word.bytes() - 1;
+  ValueId result = zero;
+  for (i64 past = bits(size); past > 0; past -= group) {
+    ValueId sum = zero;
+    for (i64 at = std::max<i64>(past - group, 0); at < past; ++at) {
+      const ValueId left = unary(Op::ZExt, word, load(Type::integer(8), {call.input(2)}, at));
+      const ValueId difference =
+          binary(Op::Sub, left, unary(Op::ZExt, word, load(Type::integer(8), {call.input(3)}, at)));
+      sum = binary(Op::Add, binary(Op::Shl, sum, 8), difference);
+    }
+    result = result == zero ? sum : choose(compare(IntPredicate::Ne, sum, zero), sum, result);
   }
-  return replace(result);
+  return replace(build(Op::SCmp, type, {Operand::of(result), Operand::of(zero)}));
 }
 
 ValueId Legalizer::load(Type type, const MemoryPlace& place, i64 offset) {

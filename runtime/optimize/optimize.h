@@ -15,6 +15,9 @@ void simplifyBranches(Function& function);
 /// Removes the repeated and loop-invariant work that addresses and legalisation leave. Needs frequencies.
 void numberValues(Function& function);
 
+/// Joins neighbouring stores of constants. Needs legal operations, and must come before slots share memory.
+void mergeStores(Function& function);
+
 /// Moves an operation down to a less frequent block that all of its users are under. Needs resolved operands.
 void sinkOperations(Function& function);
 

@@ -26,7 +26,7 @@ class ConstantPlacer final : public Rewriter {
       }
       if (kindOf(value) == Value::Kind::Undefined && target().isVerified) value = number(typeOf(value), 0);
       if (function()[value].isConstant() && kindOf(value) != Value::Kind::Undefined) {
-        value = instr.op == Op::Phi ? pattern(value, instr).result() : place(value, instr);
+        value = instr.op == Op::Phi ? pattern(value, instr).result() : place(value, instr, use.reg != kNoReg);
       }
       use.payload = value.index;
     }
@@ -69,13 +69,15 @@ class ConstantPlacer final : public Rewriter {
     return *state.pattern;
   }
 
-  ValueId place(ValueId constant, Instr& user) {
+  ValueId place(ValueId constant, Instr& user, bool isFixed) {
     const Instr& original = pattern(constant, user);
     State& state = states_[constant.index];
     // The address of the outgoing arguments moves with the stack pointer.
     const bool moves = kindOf(constant) == Value::Kind::Slot &&
                        function().slots[SlotId(function()[constant].base())].kind == Slot::Kind::Outgoing;
-    const bool shares = !moves && subtarget().optimize;
+    // Copying a short constant into a fixed register is no better than making it there.
+    const bool isShort = !isGeneric(original.op) && target().info(original.op).bytes == target().object.codeAlignment;
+    const bool shares = !moves && !(isFixed && isShort) && subtarget().optimize;
     Block* block = user.block;
     while (shares && block->loop && block->loop->header->dominator->frequency * 2 < block->frequency)
       block = block->loop->header->dominator;
@@ -84,11 +86,12 @@ class ConstantPlacer final : public Rewriter {
       return latest->result();
     }
 
-    state.latest = function().clone(original);
+    Instr* copy = function().clone(original);
+    if (shares) state.latest = copy;
     const ValueId value = function().newValue(typeOf(original.result()));
     function()[value].registerClass = function()[original.result()].registerClass;
-    function().define(*state.latest, 0, value);
-    block->insert(block == user.block ? &user : block->last, state.latest);
+    function().define(*copy, 0, value);
+    block->insert(block == user.block ? &user : block->last, copy);
     return value;
   }
 

@@ -77,7 +77,13 @@ bool Rewriter::isComputed(ValueId value) const {
     if (source.op != Op::Phi && source.op != Op::Select && source.op != Op::AssumeZExt && source.op != Op::AssumeSExt) {
       const bool isForeign = source.op == Op::Entry || source.op == Op::InlineAsm || source.op == Op::AsmGoto ||
                              (target().traits(source.op) & kCall);
-      if (isForeign || source.op == Op::Trunc || source.op == Op::As || !isGeneric(source.op)) return false;
+      // A verifier forgets everything about the register that these write.
+      const bool shifts = source.op == Op::Shl || source.op == Op::LShr || source.op == Op::AShr;
+      const bool isOpaque = (target().traits(source.op) & kCostly) || source.op == Op::BSwap ||
+                            (shifts && kindOf(source.definition->input(1)) != Value::Kind::Number);
+      if (isForeign || (isOpaque && target().isVerified) || source.op == Op::Trunc || source.op == Op::As ||
+          !isGeneric(source.op))
+        return false;
       continue;
     }
     for (const Operand& use : source.definition->uses().subspan(source.op == Op::Select ? 1 : 0)) {

@@ -62,6 +62,21 @@ FeatureSet applyFeatures(Machine& machine, FeatureSet set, std::string_view list
   return set;
 }
 
+/// As in llc, only a private array counts. Any other may be wanted as ordinary data.
+void placeLabelTables(Module& module, std::string_view section) {
+  const auto isLabel = [&](const DataReference& entry) {
+    return !entry.minus && module.symbols[entry.symbol].kind == Symbol::Kind::Label;
+  };
+  for (Symbol& symbol : module.symbols) {
+    const bool isFull = !symbol.references.empty() && symbol.size == symbol.references.size() * module.pointer.bytes();
+    if (!isFull || symbol.linkage != Linkage::Private || !symbol.section.empty() ||
+        !std::ranges::all_of(symbol.references, isLabel))
+      continue;
+    symbol.section = section;
+    symbol.linkage = Linkage::Internal;  // The loader takes its size from its symbol.
+  }
+}
+
 Subtarget::FramePointer framePointerPolicy(std::string_view value) {
   if (value == "all") return Subtarget::FramePointer::Always;
   if (value.starts_with("non-leaf")) return Subtarget::FramePointer::UnlessLeaf;
@@ -105,6 +120,7 @@ void Machine::adopt(Module& module) {
     fail("the data layout's byte order is not that of '{}'", triple);
   }
   if (!target->object.addressSpaceSections.empty()) placeByAddressSpace(module, target->object.addressSpaceSections);
+  if (!target->object.labelTables.empty()) placeLabelTables(module, target->object.labelTables);
   const std::span<const std::string_view> names = target->librarySymbols;  // Sorted.
   library.assign(names.size(), {});
   for (u32 i = 0; i < module.symbols.size(); ++i) {

@@ -309,8 +309,11 @@ struct ObjectInfo {
   /// If not zero, the relocation for four bytes of data that refer to code or to writable data.
   u32 offsetRelocation;
   bool hasStackNote;  ///< An empty section says that the stack need not be executable.
-  /// If not empty, a variable of address space N that names no section is in the one with this name and then N.
+  /// If set, a variable of address space N that names no section goes in the one that is called this and N.
   std::string_view addressSpaceSections;
+  /// If set, the address of a block can only be loaded from a table in this section, which holds offsets in the code's
+  /// section. An absolute reference to a label is to such a table, of one entry.
+  std::string_view labelTables;
 };
 
 /// Tries the rules of one set on an instruction, and returns whether one fired.

@@ -82,7 +82,8 @@ Signature FunctionBuilder::describe(TypeRef type, std::span<const SourceValue> a
   const std::span<Argument> passed = function_->arena.array<Argument>(partCount(arguments));
   Argument* out = passed.data();
   for (u32 i = 0; i < arguments.size(); ++i) {
-    out = describeParts(out, arguments[i].type, stated.parameter(i), declared.parameter(i));
+    Argument* past = describeParts(out, arguments[i].type, stated.parameter(i), declared.parameter(i));
+    for (; out != past; ++out) out->isUndefined = arguments[i].isConstant(Constant::Kind::Undefined);
   }
   const std::span<Argument> results = function_->arena.array<Argument>(resultCount(type));
   if (!results.empty()) describeParts(results.data(), type->element, &stated.result, &declared.result);
