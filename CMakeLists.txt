@@ -10,10 +10,21 @@ option(CODEGEN_TESTS "Build the tests" OFF)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${CODEGEN_WERROR}>:-Werror>)
+# At -O3, GCC 12 sees overflows in the standard library's copies that cannot happen.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-stringop-overflow>")
+
+# Most modules are so small that loading shared libraries would take longer than compiling them.
+option(CODEGEN_STATIC "Link cgrun statically where that works" ON)
+include(CheckLinkerFlag)
+check_linker_flag(CXX -static CODEGEN_CAN_LINK_STATICALLY)
+if(CODEGEN_STATIC AND CODEGEN_CAN_LINK_STATICALLY AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  set(cgrun_link_options -static -Wl,--gc-sections)
+  add_compile_options(-fno-pie)
+  add_link_options(-no-pie)
+endif()
 
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)

@@ -8,10 +8,8 @@ target_include_directories(cg_core SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTE
 set(stages read optimize legalize select allocate frame finish emit assemble)
 foreach(stage IN LISTS stages)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${stage}/*.cpp)
-  if(sources)
-    add_library(cg_${stage} STATIC ${sources})
-    target_link_libraries(cg_${stage} PUBLIC cg_core)
-  endif()
+  add_library(cg_${stage} STATIC ${sources})
+  target_link_libraries(cg_${stage} PUBLIC cg_core)
 endforeach()
 # The one exception: the assembler builds the same objects as the emitter.
 target_link_libraries(cg_assemble PUBLIC cg_emit)

@@ -111,10 +111,23 @@ class DescriptorWriter {
           }));
   }
 
+  i64 shortestBranch() const {
+    i64 reach = INT64_MAX;
+    for (const Instruction& instruction : model_.instructions) {
+      for (const Parameter& parameter : instruction.parameters) {
+        const OperandType& type = *parameter.type;
+        if (type.bias && (instruction.traits & kJumps))
+          reach = std::min({reach, type.maximum, -type.minimum - *type.bias});
+      }
+    }
+    return reach;
+  }
+
   void instructions() {
     field("instrs", "kInstrs");
     field("traitsByOp", "kTraits");
     field("predicate", model_.predicate ? "&operand_" + model_.predicate->name : "nullptr");
+    field("shortestBranch", spell(shortestBranch()));
     field("alwaysPredicate", std::to_string(model_.alwaysPredicate));
     std::vector<Operation> intrinsics;
     std::ranges::copy_if(model_.operations, std::back_inserter(intrinsics),

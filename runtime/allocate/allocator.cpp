@@ -24,10 +24,13 @@ Allocator::Allocator(Function& function)
       blockStarts_(function.arena.array<u32>(function.blocks.size() + 1)),
       entries_(function.arena.array<Snapshot>(function.blocks.size())),
       exits_(function.arena.array<Snapshot>(function.blocks.size())),
+      hasMoveBeforeBranch_(function.arena.array<bool>(function.blocks.size())),
       demands_(function.arena.array<LoopDemand>(function.loops.size())),
       candidates_(function.arena),
       candidateOf_(function.arena.array<u32>(function.values.size())),
-      nextUses_(function.arena) {}
+      nextUses_(function.arena),
+      liveOut_(function.arena),
+      expected_(function.arena) {}
 
 void Allocator::run() {
   if (target_.frame.saved.empty()) opened_ = ~UnitSet();
@@ -39,24 +42,9 @@ void Allocator::run() {
     ++position_;
   }
   blockStarts_[count] = position_;
-  for (size_t i = 0; i < count; ++i) {
-    for (Edge* edge : function_.blocks[i]->successors) connect(*edge);
-  }
+  for (size_t i = 0; i < count; ++i) connectPredecessors(*function_.blocks[i]);
   slots_.finish(definedAt_, blockStarts_);
   if (function_.subtarget->optimize) removeRedundantMoves(function_, liveness_);
-}
-
-void Allocator::occupy(ValueId value, Reg reg) {
-  for (const u32 unit : registers_.unitsOf(reg)) {
-    occupants_[unit] = value;
-    opened_.add(unit);
-  }
-  state(value).reg = reg;
-  residents_.push_back(value);
-}
-
-void Allocator::release(ValueId value) {
-  for (const u32 unit : registers_.unitsOf(std::exchange(state(value).reg, kNoReg))) occupants_[unit] = {};
 }
 
 void Allocator::evict(ValueId value) {
@@ -90,8 +78,17 @@ Reg Allocator::findFree(ValueId value, const UnitSet* barred, Reg suggestion) {
     if (isAvailable(hint, value, barred) && (!wantsPreserved || registers_.isPreserved(hint))) return hint;
   }
 
+  // The commonest case: a short-lived result takes over the register of an operand.
+  if (suggestion && !barred && !wantsPreserved && !registers_.isPreserved(suggestion) &&
+      !((wanting.avoid | loopRegisters_) & registers_.roughMask(suggestion)) &&
+      isAvailable(suggestion, value, nullptr)) {
+    return suggestion;
+  }
+
   Reg best = kNoReg;
   u32 lowest = ~u32{0};
+  const Reg previous = webRegister(value);
+  const u32 leastPossible = isAvailable(suggestion, value, barred) || isAvailable(previous, value, barred) ? 0 : 1;
   for (const Reg reg : registers_.order(classOf(value))) {
     if (!isFree(reg) || (barred && target_.anyUnitIn(*barred, reg))) continue;
     const u64 mask = registers_.roughMask(reg);
@@ -102,11 +99,11 @@ Reg Allocator::findFree(ValueId value, const UnitSet* barred, Reg suggestion) {
                       : isPreserved  ? 2
                                      : 0) +
                      (wanting.avoid & mask ? 16 : 0) + (loopRegisters_ & mask ? 8 : 0) + (costsSave ? 4 : 0) +
-                     (reg == suggestion || reg == webRegister(value) ? 0 : 1);
+                     (reg == suggestion || reg == previous ? 0 : 1);
     if (cost >= lowest) continue;
     best = reg;
     lowest = cost;
-    if (cost == 0) break;
+    if (cost <= leastPossible) break;
   }
   return best;
 }

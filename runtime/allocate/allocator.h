@@ -25,6 +25,7 @@ class Allocator {
     Reg fixedHint = kNoReg;     ///< The register that its last use in this block asks for.
     bool isStored = false;      ///< Its slot holds it too, on every path to here.
     Distance nextUse = kNever;  ///< From the start of the current block.
+    u32 listedAt = 0;           ///< The pruning of `residents_` that last met it.
     u64 avoid = 0;              ///< Registers that other values will ask for during its life.
   };
 
@@ -48,6 +49,8 @@ class Allocator {
     Distance rank;
     Reg wanted;
     bool isStored;
+    float inRegister = 0;  ///< The frequency of the edges on which it is in one.
+    float hottest = 0;     ///< Of the edge that `wanted` comes from.
   };
 
   // allocator.cpp: the register file, and choosing registers
@@ -57,8 +60,19 @@ class Allocator {
     return std::ranges::none_of(registers_.unitsOf(reg), [&](u32 unit) { return static_cast<bool>(occupants_[unit]); });
   }
   bool isAvailable(Reg reg, ValueId value, const UnitSet* barred) const;
-  void occupy(ValueId value, Reg reg);
-  void release(ValueId value);
+  void occupy(ValueId value, Reg reg) {
+    restore(value, reg);
+    target_.addUnits(opened_, reg);
+  }
+  /// For a register that has been used before.
+  void restore(ValueId value, Reg reg) {
+    for (const u32 unit : registers_.unitsOf(reg)) occupants_[unit] = value;
+    state(value).reg = reg;
+    residents_.push_back(value);
+  }
+  void release(ValueId value) {
+    for (const u32 unit : registers_.unitsOf(std::exchange(state(value).reg, kNoReg))) occupants_[unit] = {};
+  }
   void evict(ValueId value);
   float callsCrossed(ValueId value) const;
   /// Whether a preserved register is worth having.
@@ -76,6 +90,7 @@ class Allocator {
   // instructions.cpp
   void allocateBlock(Block& block);
   void findNextUses(const Block& block);
+  bool canOverwriteInPlace(const Instr& instr, std::span<const Distance> nextUses);
   void allocatePlain(Instr& instr, std::span<const Distance> nextUses);
   void allocateConstrained(Instr& instr, std::span<const Distance> nextUses, const Clobbers& clobbers);
   void rescue(ValueId value, const UnitSet& barred);
@@ -88,8 +103,10 @@ class Allocator {
   void gatherCandidates(const Block& block);
   void admitAtLoopHeader(const Block& block);
   void admitAtJoin();
+  void pruneResidents();
   Snapshot takeSnapshot();
   bool canMoveBeforeBranch(const Edge& edge) const;
+  void connectPredecessors(Block& block);
   void connect(Edge& edge);
   void show(Snapshot snapshot);
   void hide(Snapshot snapshot);
@@ -108,14 +125,17 @@ class Allocator {
   std::span<u32> definedAt_;
   std::span<u32> blockStarts_;
   std::span<Snapshot> entries_, exits_;
+  std::span<bool> hasMoveBeforeBranch_;  ///< By block. Only one of its edges may put a move there.
   std::span<LoopDemand> demands_;
   Scratch<Candidate> candidates_;
   std::span<u32> candidateOf_;
   Scratch<Distance> nextUses_;  ///< For the operands of the block, last instruction first.
+  Scratch<ValueId> liveOut_;
+  Scratch<Resident> expected_;  ///< Of each value that is live into the block being connected, in their order.
   UnitSet opened_;              ///< Preserved registers that the prologue will save anyway.
   u64 loopRegisters_ = 0;       ///< Those of the current loop's phis, which their next values will want.
 
-  Block* lastHoisted_ = nullptr;  ///< Only one of a block's edges may move its move before the branch.
+  u32 prunings_ = 0;
   Instr* current_ = nullptr;
   u32 position_ = 0;  ///< Counts instructions over the whole function.
 };

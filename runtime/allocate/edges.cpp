@@ -32,16 +32,18 @@ void Allocator::measureLoops() {
   }
 }
 
-Allocator::Snapshot Allocator::takeSnapshot() {
-  // A value that has left and come back is listed twice, so each is marked as it is met.
-  constexpr Reg kMet = 0x8000;
+/// Leaves each value that has a register listed once. One that has left and come back is listed twice before.
+void Allocator::pruneResidents() {
+  ++prunings_;
   std::erase_if(residents_, [&](ValueId value) {
-    Reg& reg = state(value).reg;
-    return !reg || (std::exchange(reg, reg | kMet) & kMet);
+    return !state(value).reg || std::exchange(state(value).listedAt, prunings_) == prunings_;
   });
-  const Snapshot snapshot = function_.arena.array<Resident>(residents_.size());
-  for (size_t i = 0; const ValueId value : residents_)
-    snapshot[i++] = {value, state(value).reg &= ~kMet, state(value).isStored};
+}
+
+Allocator::Snapshot Allocator::takeSnapshot() {
+  pruneResidents();
+  const Snapshot snapshot = function_.arena.uninitialized<Resident>(residents_.size());
+  for (size_t i = 0; const ValueId value : residents_) snapshot[i++] = {value, state(value).reg, state(value).isStored};
   return snapshot;
 }
 
@@ -59,11 +61,7 @@ void Allocator::hide(Snapshot snapshot) {
 
 /// Lists the live values that are worth a register, each with the one that it has in the hottest predecessor.
 void Allocator::gatherCandidates(const Block& block) {
-  struct Votes {
-    float inRegister = 0, hottest = 0;
-  };
   const Liveness::BlockFacts& facts = liveness_[&block];
-  const std::span<Votes> votes = function_.arena.array<Votes>(facts.liveIn.size());
   candidates_.clear();
   for (const LiveValue& live : facts.liveIn) {
     candidateOf_[live.value.index] = candidates_.size();
@@ -78,10 +76,10 @@ void Allocator::gatherCandidates(const Block& block) {
     const float frequency = edge->frequency() + kForSpace * std::min(block.frequency, 1.0F);
     total += frequency;
     const auto vote = [&](u32 index, Reg reg, bool isStored) {
-      votes[index].inRegister += frequency;
+      candidates_[index].inRegister += frequency;
       candidates_[index].isStored &= isStored;
-      if (!reg || frequency <= votes[index].hottest) return;
-      votes[index].hottest = frequency;
+      if (!reg || frequency <= candidates_[index].hottest) return;
+      candidates_[index].hottest = frequency;
       candidates_[index].wanted = reg;
     };
     const Snapshot exit = exits_[edge->from->index];
@@ -106,7 +104,11 @@ void Allocator::gatherCandidates(const Block& block) {
   for (u32 index = 0; index < candidates_.size(); ++index) {
     Candidate& candidate = candidates_[index];
     const bool isPhi = index < facts.phiCount;
-    const float share = votes[index].inRegister / total;
+    if (candidate.inRegister == 0 && !isPhi && !isHeader) {
+      candidate.rank = kNever;
+      continue;
+    }
+    const float share = candidate.inRegister / total;
     const Distance distance = candidate.rank;
     candidate.isStored &= !isPhi || seesAllEdges;
     const bool isWorthKeeping =
@@ -122,7 +124,7 @@ void Allocator::gatherCandidates(const Block& block) {
   }
   std::erase_if(candidates_, [](const Candidate& candidate) { return candidate.rank == kNever; });
   std::ranges::sort(candidates_, {},
-                    [](const Candidate& candidate) { return std::pair(candidate.rank, candidate.value.index); });
+                    [](const Candidate& candidate) { return u64{candidate.rank} << 32 | candidate.value.index; });
 }
 
 /// Values that already have their register come first, so that a phi does not displace its own operand.
@@ -180,7 +182,7 @@ void Allocator::enterBlock(Block& block) {
     for (const Resident& resident : exits_[block.predecessors[0]->from->index]) {
       // Only what is live here has a next use.
       if (state(resident.value).nextUse == kNever) continue;
-      occupy(resident.value, resident.reg);
+      restore(resident.value, resident.reg);
       state(resident.value).isStored = resident.isStored;
     }
   } else if (block.index > 0) {
@@ -207,18 +209,30 @@ void Allocator::enterBlock(Block& block) {
 bool Allocator::canMoveBeforeBranch(const Edge& edge) const {
   const Block* from = edge.from;
   const Reg reg = moves_.onlyDestination();
-  if (!reg || target_.predicate || from == lastHoisted_ || from->successors.size() != 2 || isGeneric(from->last->op))
+  if (!reg || target_.predicate || hasMoveBeforeBranch_[from->index] || from->successors.size() != 2 ||
+      isGeneric(from->last->op))
     return false;
   const auto overlaps = [&](Reg other) { return registers_[other].overlaps(registers_[reg]); };
   return edge.probability > 0.1F && std::ranges::none_of(exits_[from->index], overlaps, &Resident::reg) &&
          std::ranges::none_of(from->last->operands(), overlaps, &Operand::reg);
 }
 
+void Allocator::connectPredecessors(Block& block) {
+  const Liveness::BlockFacts& facts = liveness_[&block];
+  if (block.predecessors.size() <= 1 && facts.phiCount == 0) return;
+  expected_.clear();
+  for (const LiveValue& live : facts.liveIn) {
+    candidateOf_[live.value.index] = expected_.size();
+    expected_.push_back({live.value, kNoReg, true});
+  }
+  for (const Resident& resident : entries_[block.index]) expected_[candidateOf_[resident.value.index]] = resident;
+  for (Edge* edge : block.predecessors) connect(*edge);
+}
+
 void Allocator::connect(Edge& edge) {
   Block* from = edge.from;
   Block* to = edge.to;
   const Liveness::BlockFacts& facts = liveness_[to];
-  if (to->predecessors.size() == 1 && facts.phiCount == 0) return;
   const u32 index = edge.index;
   SpillSlots::Site site = {nullptr, nullptr, blockStarts_[from->index + 1] - 1, blockStarts_[to->index],
                            edge.frequency()};
@@ -229,20 +243,13 @@ void Allocator::connect(Edge& edge) {
     return site;
   };
 
-  // What the block expects of each live value, by its place in the live-in list.
-  const std::span<Resident> expected = function_.arena.array<Resident>(facts.liveIn.size());
-  for (u32 i = 0; const LiveValue& live : facts.liveIn) {
-    candidateOf_[live.value.index] = i;
-    expected[i++] = {live.value, kNoReg, true};
-  }
-  for (const Resident& resident : entries_[to->index]) expected[candidateOf_[resident.value.index]] = resident;
-
   show(exits_[from->index]);
   const Instr* phi = to->first;
-  for (u32 i = 0; const auto& [value, reg, isStored] : expected) {
+  for (u32 i = 0; const auto& [value, reg, isStored] : expected_) {
     const ValueId source = i++ < facts.phiCount ? std::exchange(phi, phi->next)->input(index) : value;
-    if (function_[source].kind == Value::Kind::Undefined) continue;
     ValueState& origin = state(source);
+    if (source == value ? !reg && !origin.reg && i > facts.phiCount : function_[source].kind == Value::Kind::Undefined)
+      continue;
     if (reg) moves_.add(source, {reg}, placeOf(source, origin.reg));
     if (!isStored || liveness_[value].isRematerializable) continue;
     if (liveness_[source].web != liveness_[value].web) {
@@ -253,7 +260,8 @@ void Allocator::connect(Edge& edge) {
   }
   hide(exits_[from->index]);
   if (!site.block && canMoveBeforeBranch(edge)) {
-    site.block = lastHoisted_ = from;
+    hasMoveBeforeBranch_[from->index] = true;
+    site.block = from;
     site.before = from->last;
   }
   moves_.emit(moves_.empty() ? site : openSite());

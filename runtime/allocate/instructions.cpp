@@ -6,10 +6,13 @@ namespace cg {
 /// Goes backwards to find, for each operand, where its value is next used, and which registers values will ask for.
 void Allocator::findNextUses(const Block& block) {
   const Liveness::BlockFacts& facts = liveness_[&block];
+  liveOut_.clear();
   u64 asked = 0;  // By values that are live at this point.
   liveness_.forEachLiveOut(block, [&](ValueId value, Distance distance) {
     ValueState& live = state(value);
-    live.nextUse = std::min(live.nextUse, facts.length + distance);
+    const Distance earlier = std::exchange(live.nextUse, std::min(live.nextUse, facts.length + distance));
+    if (earlier != kNever) return;
+    liveOut_.push_back(value);
     live.fixedHint = liveness_[value].callCount == 0 ? liveness_[value].wanted : kNoReg;
     live.avoid = 0;
     if (live.fixedHint) asked |= registers_.roughMask(live.fixedHint);
@@ -32,18 +35,16 @@ void Allocator::findNextUses(const Block& block) {
   for (const Instr* instr = block.last; instr && instr->op != Op::Phi; instr = instr->previous) {
     --position;
     const size_t first = nextUses_.size();
-    nextUses_.resize(first + instr->operands().size());
-    Distance* next = nextUses_.data() + first;
     Reg resultHint = kNoReg;
     for (const Operand& def : instr->defs()) {
       ValueState& defined = state(def.value());
       if (defined.nextUse == kNever) defined.fixedHint = kNoReg;
       if (defined.fixedHint) asked &= ~registers_.roughMask(defined.fixedHint);
       if (def.tied || (target_.traits(instr->op) & kPseudo)) resultHint = defined.fixedHint;
-      *next++ = std::exchange(defined.nextUse, kNever);
+      nextUses_.push_back(std::exchange(defined.nextUse, kNever));
     }
     if (target_.traits(instr->op) & kCall) asked = 0;
-    for (const Operand& use : instr->uses()) *next++ = use.isValue() ? state(use.value()).nextUse : kNever;
+    for (const Operand& use : instr->uses()) nextUses_.push_back(use.isValue() ? state(use.value()).nextUse : kNever);
     for (const Operand& use : instr->uses()) {
       if (!use.isValue() || std::exchange(state(use.value()).nextUse, position) != kNever) continue;
       const bool isTied = instr->defCount > 0 && (!instr->def().tied || &use == &instr->use(instr->def().form));
@@ -73,6 +74,11 @@ void Allocator::allocateBlock(Block& block) {
       continue;
     }
     const Clobbers clobbers(function_, instr);
+    if (!clobbers && canOverwriteInPlace(instr, nextUses)) {
+      instr.def().reg = state(instr.input(instr.def().form)).reg;
+      allocatePlain(instr, nextUses);
+      continue;
+    }
     const bool isConstrained = clobbers || std::ranges::any_of(instr.operands(), [](const Operand& operand) {
                                  return operand.isValue() && (operand.reg || operand.tied);
                                });
@@ -81,7 +87,17 @@ void Allocator::allocateBlock(Block& block) {
   exits_[block.index] = takeSnapshot();
   for (const Resident& resident : exits_[block.index]) release(resident.value);
   residents_.clear();
-  liveness_.forEachLiveOut(block, [&](ValueId value, Distance) { state(value).nextUse = kNever; });
+  for (const ValueId value : liveOut_) state(value).nextUse = kNever;
+}
+
+/// Whether the only constraint is a tied result, whose operand is in a register and dies.
+bool Allocator::canOverwriteInPlace(const Instr& instr, std::span<const Distance> nextUses) {
+  if (instr.defCount != 1 || !instr.def().tied || instr.def().early || isGeneric(instr.op)) return false;
+  const u32 tied = instr.def().form;
+  const Reg reg = state(instr.input(tied)).reg;
+  return reg && nextUses[1 + tied] == kNever && registers_[reg].isIn(classOf(instr.result())) &&
+         std::ranges::none_of(instr.operands(),
+                              [](const Operand& operand) { return operand.isValue() && operand.reg; });
 }
 
 void Allocator::allocatePlain(Instr& instr, std::span<const Distance> nextUses) {
@@ -217,13 +233,17 @@ void Allocator::allocateConstrained(Instr& instr, std::span<const Distance> next
   UnitSet barred = destroyed;
   barred |= taken;
   Scratch<ValueId> endangered(function_.arena);
-  for (const Resident& resident : takeSnapshot()) {
+  pruneResidents();
+  for (const ValueId value : residents_) {
+    const Reg reg = state(value).reg;
     const auto isUsedInPlace = [&](const Operand& use) {
-      return use.isValue() && use.value() == resident.value && use.reg == resident.reg;
+      return use.isValue() && use.value() == value && use.reg == reg;
     };
-    if (target_.anyUnitIn(destroyed, resident.reg) ||
-        (target_.anyUnitIn(taken, resident.reg) && std::ranges::none_of(uses, isUsedInPlace))) {
-      endangered.push_back(resident.value);
+    if (target_.anyUnitIn(destroyed, reg) ||
+        (target_.anyUnitIn(taken, reg) && std::ranges::none_of(uses, isUsedInPlace))) {
+      endangered.push_back(value);
+    } else {
+      moves_.keep(reg);
     }
   }
   std::ranges::sort(endangered, {}, [&](ValueId value) {
@@ -231,10 +251,6 @@ void Allocator::allocateConstrained(Instr& instr, std::span<const Distance> next
   });
   for (const ValueId value : endangered) rescue(value, barred);
 
-  // A result with a choice may evict a value, whose store must see the registers as they are after the moves.
-  for (const ValueId value : residents_) {
-    if (state(value).reg && std::ranges::count(endangered, value) == 0) moves_.keep(state(value).reg);
-  }
   moves_.emit(here());
   const UnitSet clobbered = clobbers.isCall() ? UnitSet() : clobbers.units();
   allocateResults(instr, nextUses, &clobbered);

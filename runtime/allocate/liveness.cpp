@@ -62,6 +62,8 @@ void Liveness::findLiveIns() {
   };
 
   Scratch<Entry> entries(arena);
+  uses.reserve(values_.size());
+  entries.reserve(16 * blocks_.size());
   const std::span<u32> entryOf = arena.array<u32>(values_.size());
   for (const Block* block : function_.blocks) {
     BlockFacts& facts = blocks_[block->index];
@@ -84,7 +86,11 @@ void Liveness::findLiveIns() {
       }
       for (const Operand& def : instr.defs()) {
         definedIn_[def.payload] = block->index;
-        values_[def.payload] = {def.value(), 0, 0, canRematerialize(target, instr)};
+        const ClassId id = function_[def.value()].registerClass;
+        values_[def.payload] = {.web = def.value(),
+                                .isRematerializable = canRematerialize(target, instr),
+                                .bank = static_cast<u8>(registers_.bankOf(id)),
+                                .units = static_cast<u8>(registers_.unitsIn(id))};
       }
     }
     for (const Edge* edge : block->successors) {
@@ -99,6 +105,14 @@ void Liveness::findLiveIns() {
     }
   }
 
+  // The walk below is most of the work in a large function, so it has the graph in two compact arrays.
+  const std::span<u32> firstPredecessor = arena.array<u32>(blocks_.size() + 1);
+  Scratch<u32> predecessors(arena);
+  predecessors.reserve(2 * blocks_.size());
+  for (const Block* block : function_.blocks) {
+    for (const Edge* edge : block->predecessors) predecessors.push_back(edge->from->index);
+    firstPredecessor[block->index + 1] = predecessors.size();
+  }
   const std::span<ValueId> visitedFor = arena.array<ValueId>(blocks_.size());
   for (const ValueId value : crossing) {
     size_t next = entries.size();
@@ -107,17 +121,18 @@ void Liveness::findLiveIns() {
       entries.push_back({uses[at].block, value, uses[at].position});
     }
     for (visitedFor[definedIn_[value.index]] = value; next < entries.size(); ++next) {
-      for (const Edge* edge : function_.blocks[entries[next].block]->predecessors) {
-        if (std::exchange(visitedFor[edge->from->index], value) != value)
-          entries.push_back({edge->from->index, value, kNever});
+      const u32 block = entries[next].block;
+      for (u32 i = firstPredecessor[block]; i < firstPredecessor[block + 1]; ++i) {
+        if (std::exchange(visitedFor[predecessors[i]], value) != value)
+          entries.push_back({predecessors[i], value, kNever});
       }
     }
   }
 
   const std::span<u32> ends = arena.array<u32>(blocks_.size() + 1);
   for (const Entry& entry : entries) ++ends[entry.block + 1];
-  liveIns_ = arena.array<LiveValue>(entries.size());
-  firstUses_ = arena.array<Distance>(entries.size());
+  liveIns_ = arena.uninitialized<LiveValue>(entries.size());
+  firstUses_ = arena.uninitialized<Distance>(entries.size());
   for (size_t i = 0; i < blocks_.size(); ++i) {
     blocks_[i].liveIn = liveIns_.subspan(ends[i], ends[i + 1]);
     ends[i + 1] += ends[i];
@@ -133,8 +148,9 @@ void Liveness::findLiveIns() {
 void Liveness::measureDistances() {
   if (blocks_.size() == 1) return;
   const std::span<Distance> fromEnd = function_.arena.array<Distance>(values_.size());
-  for (u32 sweeps = function_.loops.empty() ? 1 : 2; sweeps > 0; --sweeps) {
+  for (const bool isFirst : {true, false}) {
     for (size_t i = blocks_.size(); i-- > 1;) {
+      if (!isFirst && !function_.blocks[i]->loop) continue;
       const BlockFacts& facts = blocks_[i];
       for (const LiveValue& live : facts.liveIn) fromEnd[live.value.index] = kFar;
       forEachLiveOut(*function_.blocks[i], [&](ValueId value, Distance distance) {
@@ -217,9 +233,8 @@ void Liveness::scanBlocks() {
     const auto becomeLive = [&](ValueId value, Distance /*unused*/ = 0) {
       if (callsBelow[value.index] != kDead) return;
       callsBelow[value.index] = calls;
-      const ClassId id = function_[value].registerClass;
-      const u32 bank = registers_.bankOf(id);
-      facts.highest[bank] = std::max(facts.highest[bank], pressure[bank] += registers_.unitsIn(id));
+      const ValueFacts& live = values_[value.index];
+      facts.highest[live.bank] = std::max(facts.highest[live.bank], pressure[live.bank] += live.units);
       ValueId* member = memberSlot(value);
       if (!member) return;
       ValueId leaver = std::exchange(*member, value);
@@ -227,8 +242,7 @@ void Liveness::scanBlocks() {
       if (leaver) values_[leaver.index].web = leaver;
     };
     const auto die = [&](ValueId value) {
-      const ClassId id = function_[value].registerClass;
-      pressure[registers_.bankOf(id)] -= registers_.unitsIn(id);
+      pressure[values_[value.index].bank] -= values_[value.index].units;
       if (const u32 crossed = calls - std::exchange(callsBelow[value.index], kDead)) {
         ValueFacts& crossing = values_[value.index];
         crossing.callFrequency += static_cast<float>(crossed) * block->frequency;

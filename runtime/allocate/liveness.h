@@ -39,6 +39,7 @@ class Liveness {
     float callFrequency = 0;  ///< How often it is live across a call.
     u16 callCount = 0;        ///< And across how many.
     bool isRematerializable = false;
+    u8 bank = 0, units = 0;
     Reg wanted = kNoReg;  ///< The fixed register of a last use, directly or through tied results and phis.
   };
 

@@ -88,7 +88,7 @@ void ParallelMove::breakCycle(const SpillSlots::Site& site) {
 
 void ParallelMove::emit(const SpillSlots::Site& site) {
   // Stores go first, while the most registers are spare.
-  std::ranges::partition(moves_, [](const Move& move) { return !move.to.reg; });
+  if (moves_.size() > 1) std::ranges::partition(moves_, [](const Move& move) { return !move.to.reg; });
   while (!moves_.empty()) {
     const size_t done = std::erase_if(moves_, [&](const Move& move) {
       if (isRead(move.to)) return false;

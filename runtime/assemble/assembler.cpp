@@ -61,6 +61,7 @@ void Assembler::finish() {
     symbols.section = SectionId(pools_.begin()->first);
     blaming(Statement(pools_.begin()->second.front().statement), [&] { placePool(); });
   }
+  symbols.placeSectionNames();
 }
 
 void Assembler::readStatement() {

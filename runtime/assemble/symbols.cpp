@@ -233,6 +233,15 @@ SymbolId Symbols::here() {
   return id;
 }
 
+void Symbols::placeSectionNames() {
+  for (SectionId id(0); id.index < object_.sections.size(); ++id.index) {
+    const std::string_view name = object_.sections[id].name;
+    if (!names_.contains(name) || isDefined(name)) continue;
+    ObjectSymbol& symbol = object_.symbols[named(name)];
+    if (symbol.binding == STB_LOCAL) symbol = {.name = symbol.name, .section = id, .temporary = true};
+  }
+}
+
 void Symbols::place(SymbolId id) {
   if (object_.symbols[id].isDefined() || valueOf(id)) fail("'{}' is already defined", nameOf(id));
   object_.symbols[id].section = section;

@@ -42,6 +42,8 @@ class Symbols {
   bool isDefined(std::string_view name) const;
   SymbolId here();
   SymbolId temporary();
+  /// The name of a section stands for its start, unless a symbol has that name.
+  void placeSectionNames();
   /// Puts a symbol at the current place.
   void place(SymbolId id);
   SymbolId defineLabel(std::string_view name);

@@ -1,17 +1,13 @@
 add_library(cg_driver STATIC compiler.cpp pipeline.cpp)
 target_link_libraries(cg_driver PUBLIC cg_core Threads::Threads)
 foreach(stage IN LISTS stages)
-  if(TARGET cg_${stage})
-    target_link_libraries(cg_driver PUBLIC cg_${stage})
-  endif()
+  target_link_libraries(cg_driver PUBLIC cg_${stage})
 endforeach()
 
 # What makes a command of the library. It stands apart from main() so that tests can link it.
 add_library(cg_command STATIC command_line.cpp files.cpp)
 target_compile_definitions(cg_command PRIVATE CODEGEN_VERSION="${PROJECT_VERSION}")
-target_link_libraries(cg_command PUBLIC cg_core PRIVATE CLI11::CLI11)
-# This code runs once, and is mostly templates: smaller means fewer pages to fault in, and a shorter build.
-target_compile_options(cg_command PRIVATE $<$<CONFIG:Release>:-Os>)
+target_link_libraries(cg_command PUBLIC cg_core)
 
 add_executable(cgrun main.cpp)
 target_link_libraries(cgrun PRIVATE cg_command cg_targets cg_driver)
@@ -20,11 +16,4 @@ target_compile_options(cgrun PRIVATE $<$<CONFIG:Release>:-Os>)
 target_include_directories(cgrun SYSTEM PRIVATE
                            $<TARGET_PROPERTY:spdlog::spdlog_header_only,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(cgrun PRIVATE SPDLOG_FMT_EXTERNAL)
-
-# Most modules are so small that loading shared libraries would take longer than compiling them.
-option(CODEGEN_STATIC "Link cgrun statically where that works" ON)
-include(CheckLinkerFlag)
-check_linker_flag(CXX -static CODEGEN_CAN_LINK_STATICALLY)
-if(CODEGEN_STATIC AND CODEGEN_CAN_LINK_STATICALLY AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  target_link_options(cgrun PRIVATE -static)
-endif()
+target_link_options(cgrun PRIVATE ${cgrun_link_options})

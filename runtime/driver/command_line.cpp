@@ -1,48 +1,114 @@
 #include "driver/command_line.h"
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <getopt.h>
+
+#include <charconv>
 
 #include "support/error.h"
 
 namespace cg {
 namespace {
 
-/// llc takes any flag with one dash or two, and a value after "=" or as the next argument. CLI11 wants one dash
-/// before a letter and two before a word, and takes the arguments last first.
-std::vector<std::string> respell(const CLI::App& app, std::span<const char* const> arguments) {
-  std::vector<std::string> words;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    const std::string word = arguments[i];
-    if (word == "--") {
-      words.insert(words.end(), arguments.begin() + static_cast<std::ptrdiff_t>(i), arguments.end());
-      break;
+constexpr u32 kMostThreads = 1024;
+
+/// A flag as it was given.
+struct Given {
+  CommandLine& line;
+  std::string_view name;
+  std::string_view value;
+  Options& options = line.options;
+
+  u32 number(u32 least, u32 most) const {
+    u32 parsed = 0;
+    const auto [end, error] = std::from_chars(value.begin(), value.end(), parsed);
+    if (error != std::errc() || end != value.end() || parsed < least || parsed > most) {
+      fail("'-{}' takes a number from {} to {}, not '{}'", name, least, most, value);
     }
-    if (word.size() < 2 || word[0] != '-') {
-      words.push_back(word);
-      continue;
-    }
-    const std::string body = word.substr(word[1] == '-' ? 2 : 1);
-    const bool hasNumber = body.size() > 1 && std::isdigit(static_cast<u8>(body[1]));  // As in -O2 and -j4.
-    const std::string name = body.substr(0, hasNumber ? 1 : body.find('='));
-    // llc puts the target's name in front of this one.
-    const std::string flag = name.ends_with("-stack-size") ? "--stack-size" : (name.size() == 1 ? "-" : "--") + name;
-    const CLI::Option* option = app.get_option_no_throw(flag);
-    if (!option) fail("unknown flag '{}'; try --help", word);
-    const std::string rest = body.substr(name.size());
-    if (option->get_items_expected_max() == 0) {
-      words.push_back(flag + rest);
-    } else if (!rest.empty()) {
-      words.insert(words.end(), {flag, rest.substr(hasNumber ? 0 : 1)});
-    } else if (++i < arguments.size()) {
-      words.insert(words.end(), {flag, arguments[i]});
-    } else {
-      fail("the flag '{}' needs a value", word);
-    }
+    return parsed;
   }
-  std::ranges::reverse(words);
-  return words;
+
+  /// Its place among the choices.
+  size_t choice(std::initializer_list<std::string_view> choices) const {
+    const auto* found = std::ranges::find(choices, value);
+    if (found != choices.end()) return found - choices.begin();
+    std::string list;
+    for (const std::string_view known : choices) list.append(list.empty() ? "" : ", ").append(known);
+    fail("'-{}' takes one of {}, not '{}'", name, list, value);
+  }
+
+  bool isOn() const { return value.empty() || choice({"false", "true", "0", "1"}) % 2 == 1; }
+};
+
+struct Flag {
+  std::string name;
+  std::string_view value;  ///< What the help calls it. Empty for a switch.
+  std::string_view help;   ///< Empty to leave it out.
+  void (*take)(const Given&);
+};
+
+std::vector<Flag> knownFlags(std::span<const Target* const> targets) {
+  std::vector<Flag> flags = {
+      {"o", "FILE", "The output; - for standard output (default: the input's name with .s or .o)",
+       [](const Given& flag) { flag.line.output = flag.value; }},
+      {"O", "LEVEL", "Optimisation, as in -O0 (default: 2)",
+       [](const Given& flag) { flag.options.optimizationLevel = flag.number(0, 3); }},
+      {"mtriple", "TRIPLE", "The target, in place of the module's",
+       [](const Given& flag) { flag.options.triple = flag.value; }},
+      {"mcpu", "NAME", "The processor for functions that name none",
+       [](const Given& flag) { flag.options.cpu = flag.value; }},
+      {"mattr", "+a,-b", "Features to add or remove",
+       [](const Given& flag) {
+         flag.options.features.append(flag.options.features.empty() ? "" : ",").append(flag.value);
+       }},
+      {"filetype", "KIND", "asm, obj or null (default: asm)",
+       [](const Given& flag) {
+         flag.options.fileType = static_cast<FileType>(flag.choice({"asm", "obj", "null"}));
+       }},
+      {"relocation-model", "MODEL", "static or pic (default: static)",
+       [](const Given& flag) {
+         flag.options.positionIndependent = flag.choice({"static", "pic"}) == 1;
+       }},
+      {"function-sections", "", "Put each function in a section of its own",
+       [](const Given& flag) { flag.options.functionSections = flag.isOn(); }},
+      {"data-sections", "", "Put each variable in a section of its own",
+       [](const Given& flag) { flag.options.dataSections = flag.isOn(); }},
+      {"j", "N", "Threads (default: the available cores, for a large module)",
+       [](const Given& flag) { flag.options.threads = flag.number(0, kMostThreads); }},
+      {"print-after", "PASS", "Print each function after this pass, or after all",
+       [](const Given& flag) { flag.options.printAfter = flag.value; }},
+      {"disable-pass", "a,b", "Skip these optional passes",
+       [](const Given& flag) {
+         for (const auto pass : std::views::split(flag.value, ','))
+           flag.options.disabledPasses.emplace_back(pass.begin(), pass.end());
+       }},
+      {"verify", "", "Check each function after every pass, and check the allocation",
+       [](const Given& flag) { flag.options.verify = flag.isOn(); }},
+      {"time-passes", "", "Report the time that each pass takes",
+       [](const Given& flag) { flag.options.timePasses = flag.isOn(); }},
+      {"debug", "", "Log each step", [](const Given& flag) { flag.line.debug = flag.isOn(); }},
+      {"version", "", "Print the version", [](const Given& flag) { flag.line.reply = "cgrun " CODEGEN_VERSION "\n"; }},
+      {"help", "", "Print this", nullptr},
+  };
+  for (const char* level : {"O0", "O1", "O2", "O3"}) {
+    flags.push_back({level, "", "", [](const Given& flag) { flag.options.optimizationLevel = flag.name[1] - '0'; }});
+  }
+  for (const Target* target : targets) {
+    if (target->frame.limit == 0) continue;
+    flags.push_back({std::string(target->name).append("-stack-size"), "BYTES", "The largest stack frame",
+                     [](const Given& flag) { flag.options.stackLimit = flag.number(1, INT32_MAX); }});
+  }
+  return flags;
+}
+
+std::string help(std::span<const Flag> flags) {
+  std::string text =
+      "usage: cgrun [FLAGS] [INPUT] [-o OUTPUT]\n"
+      "Compiles LLVM IR, as bitcode or text, or assembles a .s file. Every flag may have one dash or two.\n\n";
+  for (const Flag& flag : flags) {
+    const std::string spelling = fmt::format("--{}{}{}", flag.name, flag.value.empty() ? "" : "=", flag.value);
+    if (!flag.help.empty()) text += fmt::format("  {:<26}{}\n", spelling, flag.help);
+  }
+  return text;
 }
 
 std::string defaultOutput(std::string input, FileType fileType) {
@@ -53,61 +119,51 @@ std::string defaultOutput(std::string input, FileType fileType) {
 
 }  // namespace
 
-CommandLine parseCommandLine(std::span<const char* const> arguments) {
-  constexpr u32 kMostThreads = 1024;
+CommandLine parseCommandLine(std::span<const char* const> arguments, std::span<const Target* const> targets) {
+  constexpr int kLongFlag = 0;
+  constexpr int kOperand = 1;
+  const std::vector<Flag> flags = knownFlags(targets);
+  std::vector<option> table;
+  table.reserve(flags.size() + 1);
+  for (const Flag& flag : flags)
+    table.push_back({flag.name.c_str(), flag.value.empty() ? optional_argument : required_argument});
+  table.push_back({});
+  std::vector<char*> words = {const_cast<char*>("cgrun")};
+  for (const char* argument : arguments) words.push_back(const_cast<char*>(argument));
+
   CommandLine line;
-  Options& options = line.options;
-  std::string fileType;
-  std::string relocationModel = "static";
-  const auto addFeatures = [&](const std::vector<std::string>& lists) {
-    for (const std::string& list : lists) options.features.append(options.features.empty() ? "" : ",").append(list);
-  };
-
-  CLI::App app("Compiles LLVM IR, as bitcode or text. Every flag may have one dash or two.", "cgrun");
-  app.set_version_flag("--version", "cgrun " CODEGEN_VERSION);
-  app.add_option("input", line.input, "The module, or a .s file to assemble; - or nothing for standard input");
-  app.option_defaults()->take_last();
-  app.add_option("-o", line.output, "The output; - for standard output (default: the input's name with .s or .o)");
-  app.add_option("-O", options.optimizationLevel, "Optimisation level (default: 2)")->check(CLI::Range(0, 3));
-  app.add_option("--mtriple", options.triple, "The target, in place of the module's");
-  app.add_option("--mcpu", options.cpu, "The processor for functions that name none");
-  app.add_option_function<std::vector<std::string>>("--mattr", addFeatures, "Features to add or remove: +a,-b")
-      ->allow_extra_args(false)
-      ->take_all();
-  app.add_option("--filetype", fileType, "What to write (default: asm)")->check(CLI::IsMember({"asm", "obj", "null"}));
-  app.add_option("--relocation-model", relocationModel, "How addresses are formed (default: static)")
-      ->check(CLI::IsMember({"static", "pic"}));
-  app.add_flag("--function-sections", options.functionSections, "Put each function in a section of its own");
-  app.add_flag("--data-sections", options.dataSections, "Put each variable in a section of its own");
-  app.add_option("--stack-size", options.stackLimit,
-                 "The largest frame, on a target with a limit; also -TARGET-stack-size")
-      ->check(CLI::PositiveNumber);
-  app.add_option("-j", options.threads, "Threads (default: the available cores, for a large module)")
-      ->check(CLI::Range(0U, kMostThreads));
-  app.add_option("--print-after", options.printAfter, "Print each function after this pass, or after all");
-  app.add_option("--disable-pass", options.disabledPasses, "Skip these optional passes: a,b")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->take_all();
-  app.add_flag("--verify", options.verify, "Check each function after every pass, and check the allocation");
-  app.add_flag("--time-passes", options.timePasses, "Report the time that each pass takes");
-  app.add_flag("--debug", line.debug, "Log each step");
-
-  try {
-    app.parse(respell(app, arguments));
-  } catch (const CLI::CallForHelp&) {
-    line.reply = app.help();
-  } catch (const CLI::CallForVersion&) {
-    line.reply = app.version() + "\n";
-  } catch (const CLI::ParseError& error) {
-    fail("{}", error.what());
+  std::vector<std::string_view> inputs;
+  bool hasFileType = false;
+  opterr = optind = 0;
+  for (int index = 0, at = 1, found = 0;
+       (found = getopt_long_only(static_cast<int>(words.size()), words.data(), "-:j:", table.data(), &index)) != -1;
+       at = optind) {
+    const std::string_view word = words[at];
+    if (found == kOperand) {
+      inputs.push_back(word);
+      continue;
+    }
+    if (found == ':') fail("the flag '{}' needs a value", word);
+    const Flag& flag = found == 'j' ? *std::ranges::find(flags, "j", &Flag::name) : flags[index];
+    // The library would also take any unambiguous start of a name.
+    if (found == '?' || (found == kLongFlag && !word.substr(word[1] == '-' ? 2 : 1).starts_with(flag.name)))
+      fail("unknown flag '{}'; try --help", word);
+    hasFileType |= flag.name == "filetype";
+    if (flag.take) {
+      flag.take({line, flag.name, optarg ? optarg : ""});
+    } else {
+      line.reply = help(flags);
+    }
   }
+  inputs.insert(inputs.end(), words.begin() + optind, words.end());
+  if (inputs.size() > 1) fail("there can be only one input, but '{}' is a second", inputs[1]);
+
+  if (!inputs.empty()) line.input = inputs.front();
   line.isAssembly = line.input.ends_with(".s");
-  if (fileType.empty()) fileType = line.isAssembly ? "obj" : "asm";
-  if (line.isAssembly && fileType == "asm") fail("the input is assembly already; use -filetype=obj");
-  options.fileType = fileType == "asm" ? FileType::Assembly : fileType == "obj" ? FileType::Object : FileType::Null;
-  options.positionIndependent = relocationModel == "pic";
-  if (line.output.empty()) line.output = defaultOutput(line.input, options.fileType);
+  FileType& fileType = line.options.fileType;
+  if (line.isAssembly && !hasFileType) fileType = FileType::Object;
+  if (line.isAssembly && fileType == FileType::Assembly) fail("the input is assembly already; use -filetype=obj");
+  if (line.output.empty()) line.output = defaultOutput(line.input, fileType);
   return line;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "target/options.h"
+#include "target/target.h"
 
 namespace cg {
 
@@ -18,6 +19,6 @@ struct CommandLine {
 };
 
 /// The arguments do not include the program's name. Fails on one that it does not know.
-CommandLine parseCommandLine(std::span<const char* const> arguments);
+CommandLine parseCommandLine(std::span<const char* const> arguments, std::span<const Target* const> targets);
 
 }  // namespace cg

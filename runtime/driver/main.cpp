@@ -2,6 +2,8 @@
 #include <malloc.h>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
@@ -14,13 +16,18 @@
 namespace cg {
 namespace {
 
-/// The process is short-lived, so memory that it frees is better kept than given back and faulted in again.
-void keepFreedMemory() {
-#ifdef __GLIBC__
+/// Page faults are much of a short run. So memory that is freed is kept, and what every run needs is faulted in with
+/// one call.
+void prepareHeap() {
+#if defined(__GLIBC__) && defined(MADV_POPULATE_WRITE)
   constexpr int kMebibyte = 1 << 20;
+  constexpr size_t kAlwaysUsed = size_t{256} << 10;
   mallopt(M_MMAP_THRESHOLD, 32 * kMebibyte);
   mallopt(M_TRIM_THRESHOLD, 1024 * kMebibyte);
   mallopt(M_TOP_PAD, 4 * kMebibyte);
+  void* first = std::aligned_alloc(getpagesize(), kAlwaysUsed);
+  madvise(first, kAlwaysUsed, MADV_POPULATE_WRITE);
+  std::free(first);
 #endif
 }
 
@@ -70,10 +77,10 @@ int run(const CommandLine& line) {
 }  // namespace cg
 
 int main(int count, char** arguments) {
-  cg::keepFreedMemory();
+  cg::prepareHeap();
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file size is then an error like a full disk.
   try {
-    return cg::run(cg::parseCommandLine({arguments + 1, arguments + count}));
+    return cg::run(cg::parseCommandLine({arguments + 1, arguments + count}, cg::builtinTargets()));
   } catch (const std::exception& error) {
     std::fprintf(stderr, "cgrun: error: %s\n", error.what());
     return EXIT_FAILURE;

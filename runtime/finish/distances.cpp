@@ -20,8 +20,9 @@ class DistanceFitter final : Expander {
   explicit DistanceFitter(Function& function) : Expander(function), items_(function.arena), pool_(function.arena) {}
 
   void run() {
+    if (finishIfShort()) return;
     measure();
-    for (u32 round = 0; total_ > shortestBranch_ && lengthenBranches(round >= kExactRounds); ++round) measure();
+    for (u32 round = 0; total_ > target().shortestBranch && lengthenBranches(round >= kExactRounds); ++round) measure();
     if (!function().literals.empty()) placePools();
   }
 
@@ -45,8 +46,7 @@ class DistanceFitter final : Expander {
   };
 
   Item describe(Instr& instr) const {
-    if (isGeneric(instr.op))
-      return {&instr, instr.op == Op::Label ? 0 : static_cast<u32>(instr.attribute(0)), instr.op == Op::Data};
+    if (isGeneric(instr.op)) return {&instr, bytesOf(instr), instr.op == Op::Data};
     const InstrInfo& info = target().info(instr.op);
     Item item{&instr, info.bytes, (info.traits & (kJumps | kConditional)) == kJumps && !instr.isPredicated()};
     for (u32 i = 0; i < info.useCount; ++i) {
@@ -64,15 +64,40 @@ class DistanceFitter final : Expander {
     return item.bytes + (item.usesLiteral() ? function().literals[item.index].bytes + kPoolOverhead : 0);
   }
 
+  /// Most functions are so short that every branch reaches, and every literal can go at the end. Does that, if so.
+  bool finishIfShort() {
+    i64 bytes = kPoolOverhead;
+    i64 reach = target().shortestBranch;
+    for (const Literal& literal : function().literals) bytes += literal.bytes;
+    const bool hasLiterals = !function().literals.empty();
+    const auto isLiteral = [&](const Operand& use) {
+      return use.isReference() && function().references[use.reference()].base == Reference::Base::Literal;
+    };
+    for (const Block* block : function().blocks) {
+      for (Instr& instr : *block) {
+        bytes += bytesOf(instr);
+        if (hasLiterals && std::ranges::any_of(instr.uses(), isLiteral))
+          reach = std::min(reach, items_.emplace_back(describe(instr)).type->maximum);
+      }
+      if (bytes > reach) return false;
+    }
+    for (const Item& item : items_) *item.operand = operand(Reference::to(labelFor(item.index)));
+    flushAtEnd();
+    return true;
+  }
+
+  u32 bytesOf(const Instr& instr) const {
+    return !isGeneric(instr.op) ? target().info(instr.op).bytes : instr.op == Op::Label ? 0 : instr.attribute(0);
+  }
+
   void measure() {
     items_.clear();
+    items_.reserve(function().values.size());
     total_ = 0;
     for (Block* block : function().blocks) {
       for (Instr& instr : *block) {
         const Item& item = items_.emplace_back(describe(instr));
         total_ += worstBytes(item);
-        if (item.usesLabel())
-          shortestBranch_ = std::min({shortestBranch_, item.type->maximum, -item.type->minimum - item.type->bias});
       }
     }
   }
@@ -143,6 +168,11 @@ class DistanceFitter final : Expander {
       }
       offset_ += group.bytes;
     }
+    flushAtEnd();
+  }
+
+  void flushAtEnd() {
+    if (pool_.empty()) return;
     Block* last = function().blocks.back();
     last->append(function().create(Op::Unreachable, 0, 0));
     flush(*last->last, false);
@@ -179,7 +209,6 @@ class DistanceFitter final : Expander {
 
   Scratch<Item> items_;
   i64 total_ = 0;
-  i64 shortestBranch_ = INT64_MAX;
 
   Scratch<Entry> pool_;
   i64 poolBytes_ = 0;

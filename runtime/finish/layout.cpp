@@ -87,9 +87,11 @@ class BlockLayout final : Expander {
   void formChains() {
     struct Link {
       float weight;
+      u32 order;
       Block *from, *to;
     };
     Scratch<Link> links(function().arena);
+    links.reserve(2 * blocks_.size());
     for (Block* block : blocks_) {
       if (!place(block).isReached) continue;
       place(block).otherEnd = block;
@@ -99,12 +101,14 @@ class BlockLayout final : Expander {
         // A jump that falls through vanishes, where a conditional branch only gets cheaper.
         const float gain = count == 2 ? 1 : subtarget().optimizeSize || target().isVerified ? 16 : 1.25F;
         const float forwards = destination(*block, i)->index > block->index ? 1.01F : 1;
-        links.push_back({block->successors[i]->frequency() * gain * forwards, block, destination(*block, i)});
+        links.push_back({block->successors[i]->frequency() * gain * forwards, static_cast<u32>(links.size()), block,
+                         destination(*block, i)});
       }
     }
+    // The bits of a positive float are in the order of its value.
     std::ranges::sort(links, {},
-                      [](const Link& link) { return std::tuple(-link.weight, link.from->index, link.to->index); });
-    for (const auto& [weight, from, to] : links) {
+                      [](const Link& link) { return u64{~std::bit_cast<u32>(link.weight)} << 32 | link.order; });
+    for (const auto& [weight, order, from, to] : links) {
       if (place(from).next || place(to).previous || to->index == 0 || place(from).otherEnd == to) continue;
       place(from).next = to;
       place(to).previous = from;

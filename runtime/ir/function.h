@@ -26,7 +26,7 @@ struct Value {
   };
 
   union {
-    Instr* definition;
+    Instr* definition = nullptr;
     i64 bits;
   };
   Type type;
@@ -156,7 +156,13 @@ class Function {
   Value& operator[](ValueId value) { return values[value]; }
   const Value& operator[](ValueId value) const { return values[value]; }
   Type typeOf(ValueId value) const { return values[value].type; }
-  ValueId newValue(Type type) { return values.add({.definition = nullptr, .type = type}); }
+  ValueId newValue(Type type) {
+    values.emplace().type = type;
+    return ValueId(values.size() - 1);
+  }
+  bool hasVectors() const {
+    return std::ranges::any_of(values, [](const Value& value) { return value.type.isVector(); });
+  }
   ValueId number(Type type, i64 bits) { return intern(Value::Kind::Number, type, signExtend(bits, type.bits())); }
   ValueId undefined(Type type) { return intern(Value::Kind::Undefined, type, 0); }
   ValueId address(Value::Kind kind, Type type, u32 base, i32 offset = 0) {

@@ -16,7 +16,7 @@ constexpr u32 kMostOutgoingBytesWithoutFramePointer = 224;
 Legalizer::Legalizer(Function& function)
     : Rewriter(Stage::Legalize), splitPhis_(function.arena), dynamicAllocas_(function.arena) {
   start(function);
-  hasVectors_ = std::ranges::any_of(function.values, [](const Value& value) { return value.type.isVector(); });
+  hasVectors_ = function.hasVectors();
   convention_ = &subtarget().convention(function.signature);
 }
 

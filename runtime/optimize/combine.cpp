@@ -1,4 +1,3 @@
-#include "ir/dead_code.h"
 #include "optimize/optimize.h"
 #include "target/rewriter.h"
 
@@ -7,22 +6,32 @@ namespace {
 
 class Combiner final : public Rewriter {
  public:
-  Combiner() : Rewriter(Stage::Combine) {}
+  explicit Combiner(Function& function) : Rewriter(Stage::Combine), hasVectors_(function.hasVectors()) {
+    start(function);
+  }
 
   void built(Instr& instr) override {
     prepare(instr);
-    if (instr.defCount > 0 && instr.op != Op::Phi && !involvesVectors(function(), instr))
+    if (instr.defCount > 0 && instr.op != Op::Phi && !(hasVectors_ && involvesVectors(function(), instr)))
       apply(target().combine, instr);
   }
+
+ private:
+  bool hasVectors_;
 };
 
 }  // namespace
 
 void combine(Function& function) {
-  removeDeadCode(function);
+  for (const Block* block : function.blocks) {
+    for (const Instr& instr : *block) {
+      for (const Operand& use : instr.uses()) {
+        if (use.isValue()) ++function[use.value()].uses;
+      }
+    }
+  }
   function.isCombined = true;
-  Combiner combiner;
-  combiner.start(function);
+  Combiner combiner(function);
   for (Block* block : function.blocks) {
     for (Instr& instr : *block) combiner.built(instr);
   }

@@ -6,7 +6,7 @@ namespace cg {
 namespace {
 
 /// A constant is shared with later blocks only this far, so that it does not join the live set of a whole function.
-constexpr u32 kFarthestSharing = 24;
+constexpr u32 kFarthestSharing = 12;
 
 class ConstantPlacer final : public Rewriter {
  public:

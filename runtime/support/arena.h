@@ -31,18 +31,25 @@ class Arena {
     return new (allocate(sizeof(T))) T{};
   }
 
+  /// The caller assigns every item.
+  template <class T>
+  std::span<T> uninitialized(size_t count) {
+    static_assert(std::is_trivially_destructible_v<T> && alignof(T) <= kAlignment);
+    return {static_cast<T*>(allocate(count * sizeof(T))),
+            count};  // NOLINT(bugprone-sizeof-expression): may be a pointer
+  }
+
   template <class T>
   std::span<T> array(size_t count) {
-    static_assert(std::is_trivially_destructible_v<T> && alignof(T) <= kAlignment);
-    T* items = static_cast<T*>(allocate(count * sizeof(T)));  // NOLINT(bugprone-sizeof-expression): T may be a pointer
-    std::uninitialized_value_construct_n(items, count);
-    return {items, count};
+    const std::span<T> items = uninitialized<T>(count);
+    std::uninitialized_value_construct_n(items.data(), count);
+    return items;
   }
 
   template <class T>
   std::span<T> copy(std::span<const T> items) {
-    std::span<T> result = array<T>(items.size());
-    std::ranges::copy(items, result.begin());
+    const std::span<T> result = uninitialized<T>(items.size());
+    std::uninitialized_copy_n(items.data(), items.size(), result.data());
     return result;
   }
 

@@ -31,6 +31,7 @@ class Table {
     items_.push_back(std::move(item));
     return Key(size() - 1);
   }
+  T& emplace() { return items_.emplace_back(); }
   u32 size() const { return static_cast<u32>(items_.size()); }
   bool empty() const { return items_.empty(); }
   void clear() { items_.clear(); }

@@ -158,24 +158,6 @@ Reference Rewriter::literal(const Reference& value, i64 bytes) const {
   return {.base = Reference::Base::Literal, .index = static_cast<u32>(literals.size() - 1)};
 }
 
-Instr& Rewriter::insert(Instr* instr) {
-  instr->location = place_.position->location;
-  place_.position->block->insert(place_.position, instr);
-  if (stage_ == Stage::Allocated) return *instr;
-  for (const Operand& use : instr->uses()) {
-    if (use.isValue()) ++function()[use.value()].uses;
-  }
-  return *instr;
-}
-
-void Rewriter::discard(Instr& instr) const {
-  erase(instr);
-  if (stage_ == Stage::Allocated) return;
-  for (const Operand& use : instr.uses()) {
-    if (use.isValue()) --function()[function().resolve(use.value())].uses;
-  }
-}
-
 void Rewriter::announce(Instr& instr) {
   if (nesting_ == 0) outermost_ = &root();
   if (++nesting_ > kDeepestNesting)
@@ -280,13 +262,11 @@ void Rewriter::constrain(ValueId value, ClassId id) const {
 }
 
 /// A rule that passes a number too large for its field would otherwise miscompile.
-void Rewriter::checkImmediates(const Instr& instr) const {
-  forEachField(target().info(instr.op), instr, [&](const Parameter& parameter, const Operand& use) {
-    if (use.isImmediate() && !parameter.type->fits(immediate(use))) {
-      fail("the rules of {} give {} to {}, where it does not fit", target().name, immediate(use),
-           target().nameOf(instr.op));
-    }
-  });
+inline void Rewriter::checkImmediate(const Instr& instr, const OperandType& type, Operand use) const {
+  if (use.isImmediate() && !type.fits(immediate(use))) [[unlikely]] {
+    fail("the rules of {} give {} to {}, where it does not fit", target().name, immediate(use),
+         target().nameOf(instr.op));
+  }
 }
 
 Instr& Rewriter::select(Op op, Operands uses, i64 predicate) {
@@ -315,11 +295,11 @@ Instr& Rewriter::select(Op op, Operands uses, i64 predicate) {
     def.form = def.tied ? parameter.tiedUse : 0;
   }
   forEachField(info, instr, [&](const Parameter& parameter, Operand& use) {
-    if (!use.isValue()) return;
+    if (!use.isValue()) return checkImmediate(instr, *parameter.type, use);
     use.reg = parameter.fixed;
-    constrain(use.value(), parameter.type->registerClass);
+    if (function()[use.value()].registerClass != parameter.type->registerClass)
+      constrain(use.value(), parameter.type->registerClass);
   });
-  checkImmediates(instr);
   return insert(&instr);
 }
 
@@ -328,7 +308,9 @@ void Rewriter::emit(Op op, u32 defCount, Operands operands, i64 predicate) {
   std::ranges::copy(operands, instr.operands().begin());
   if (predicate != target().alwaysPredicate) instr.predicate = static_cast<u8>(predicate);
   instr.flags = root().flags & kVolatile;
-  if (!isGeneric(op)) checkImmediates(instr);
+  if (!isGeneric(op))
+    forEachField(target().info(op), instr,
+                 [&](const Parameter& parameter, Operand use) { checkImmediate(instr, *parameter.type, use); });
   announce(insert(&instr));
 }
 

@@ -220,7 +220,7 @@ class Rewriter {
   bool isWorthFolding(ValueId value, bool shared) const;
   void finishGeneric(Instr& instr);
   void announce(Instr& instr);
-  void checkImmediates(const Instr& instr) const;
+  void checkImmediate(const Instr& instr, const OperandType& type, Operand use) const;
 
   Stage stage_;
   Function* function_ = nullptr;
@@ -230,5 +230,23 @@ class Rewriter {
   u32 nesting_ = 0;
   const Instr* outermost_ = nullptr;  ///< The root whose rule is at the bottom of the nesting.
 };
+
+inline Instr& Rewriter::insert(Instr* instr) {
+  instr->location = place_.position->location;
+  place_.position->block->insert(place_.position, instr);
+  if (stage_ == Stage::Allocated) return *instr;
+  for (const Operand& use : instr->uses()) {
+    if (use.isValue()) ++function()[use.value()].uses;
+  }
+  return *instr;
+}
+
+inline void Rewriter::discard(Instr& instr) const {
+  erase(instr);
+  if (stage_ == Stage::Allocated) return;
+  for (const Operand& use : instr.uses()) {
+    if (use.isValue()) --function()[function().resolve(use.value())].uses;
+  }
+}
 
 }  // namespace cg

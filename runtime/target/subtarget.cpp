@@ -179,13 +179,8 @@ Subtarget::Subtarget(Machine& owner, const Attributes& attributes)
     if (!legal.applies(features)) continue;
     legalTypes_.push_back(legal);
     if (legal.type.isInteger() && legal.type.bits() > word.bits()) word = legal.type;
+    if (legal.type.isInteger() && legal.type != kBool) narrowest_ = std::min(narrowest_, legal.type.bits());
   }
-}
-
-Type Subtarget::widened(u32 bits) const {
-  Type type = Type::integer(std::max(8U, std::bit_ceil(bits)));
-  while (type.bits() < word.bits() && !isLegal(type)) type = Type::integer(type.bits() * 2);
-  return type;
 }
 
 const Convention& Subtarget::convention(const Signature& signature) const {

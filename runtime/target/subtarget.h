@@ -58,12 +58,13 @@ struct Subtarget {
     return kNoClass;
   }
   bool isLegal(Type type) const { return classOf(type) != kNoClass; }
-  /// The narrowest legal integer type above i1 that holds so many bits, or else the next power of two.
-  Type widened(u32 bits) const;
+  /// The power of two that holds so many bits, but no less than the narrowest legal integer above i1.
+  Type widened(u32 bits) const { return Type::integer(std::max(narrowest_, std::bit_ceil(bits))); }
   const Convention& convention(const Signature& signature) const;
 
  private:
   std::vector<LegalType> legalTypes_;
+  u32 narrowest_ = Type::kMaxBits;
 };
 
 }  // namespace cg

@@ -349,6 +349,7 @@ struct Target {
   std::span<const InstrInfo> instrs;  ///< From Op::FirstOfTarget on.
   std::span<const Traits> traitsByOp;
   const OperandType* predicate;  ///< The enumeration of conditions, or null.
+  i64 shortestBranch;            ///< The least reach, either way, of any instruction that jumps.
   u8 alwaysPredicate;            ///< What Instr::kAlways is encoded and spelt as.
   std::span<const Intrinsic> intrinsics;
   /// Its intrinsics, if any, that stand for a getelementptr and the one access that uses it.

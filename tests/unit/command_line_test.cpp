@@ -2,12 +2,15 @@
 
 #include <gtest/gtest.h>
 
+#include "driver/builtin_targets.h"
 #include "support/error.h"
 
 namespace cg {
 namespace {
 
-CommandLine parse(std::initializer_list<const char*> arguments) { return parseCommandLine(arguments); }
+CommandLine parse(std::initializer_list<const char*> arguments) {
+  return parseCommandLine(arguments, builtinTargets());
+}
 
 TEST(CommandLine, HasLlcsDefaults) {
   const CommandLine line = parse({});
@@ -26,6 +29,8 @@ TEST(CommandLine, TakesOneDashOrTwoAndEitherKindOfValue) {
   EXPECT_EQ(parse({"--o=x"}).output, "x");
   for (const char* level : {"-O1", "--O1", "-O=1"}) EXPECT_EQ(parse({level}).options.optimizationLevel, 1) << level;
   EXPECT_EQ(parse({"-j", "3"}).options.threads, 3);
+  EXPECT_EQ(parse({"-j4"}).options.threads, 4);
+  EXPECT_EQ(parse({"-bpf-stack-size=1024"}).options.stackLimit, 1024);
 }
 
 TEST(CommandLine, AValueMayBeEmptyOrStartWithADash) {
@@ -51,7 +56,8 @@ TEST(CommandLine, NamesTheOutputAfterTheInput) {
 }
 
 TEST(CommandLine, RefusesWhatItDoesNotKnow) {
-  for (const char* flag : {"-mcpuu=a", "-O4", "-Os", "-filetype=exe", "-relocation-model=ropi", "-o", "-j-1"}) {
+  for (const char* flag : {"-mcpuu=a", "-mcp=a", "-arm-stack-size=8", "-O4", "-Os", "-filetype=exe",
+                           "-relocation-model=ropi", "-o", "-j-1"}) {
     EXPECT_THROW(parse({flag}), Error) << flag;
   }
   EXPECT_THROW(parse({"a.ll", "b.ll"}), Error);
