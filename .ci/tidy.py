@@ -25,7 +25,7 @@ def project_inputs(build: Path) -> dict[Path, list[Path]]:
     """For each source file that the build compiled, itself and the project's headers that it includes."""
     inputs = {}
     for record in output("ninja", "-C", build, "-t", "deps").split("\n\n"):
-        paths = [build / line.strip() for line in record.splitlines() if line.startswith(" ")]
+        paths = [(build / line.strip()).resolve() for line in record.splitlines() if line.startswith(" ")]
         if paths:
             inputs[paths[0]] = [path for path in paths if path.is_relative_to(ROOT) or path.is_relative_to(build)]
     return inputs

@@ -1,5 +1,7 @@
 #include "allocate/liveness.h"
 
+#include <cmath>
+
 namespace cg {
 namespace {
 
@@ -33,7 +35,7 @@ Distance Liveness::costOf(const Edge& edge) {
   constexpr float kPerMiss = 8;
   const bool exits = edge.from->loop && !edge.from->loop->contains(edge.to->loop);
   return exits ? kBeyondLoop
-               : static_cast<Distance>(kPerMiss / std::max(edge.probability, 1.0F / 512) - kPerMiss + 0.5F);
+               : static_cast<Distance>(std::lrint(kPerMiss / std::max(edge.probability, 1.0F / 512) - kPerMiss));
 }
 
 /// Walks back from each use to the definition, one value at a time, so the work is the size of the answer.

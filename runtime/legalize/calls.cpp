@@ -250,6 +250,8 @@ bool Legalizer::canBeTailCall(const Instr& call, const Signature& signature, con
   while (exit->op == Op::LifetimeEnd) exit = exit->next;
   if (exit->op != Op::Return || resultAddress_ || !fitsInRegisters(signature.results, convention)) return false;
   if (convention.preserved != convention_->preserved || signature.returnsTwice) return false;
+  // A `va_list` points into this frame, and LLVM marks a call as `tail` even after the list has escaped.
+  if (variadicArguments_) return false;
 
   if (exit->useCount > 0 &&
       (exit->useCount != call.defCount || convention.results.data() != convention_->results.data()))

@@ -1,4 +1,6 @@
 // Guaranteed tail calls use no stack, and other calls in tail position stay correct.
+#include <stdarg.h>
+
 #include "support/check.h"
 
 #define TAIL __attribute__((musttail))
@@ -38,7 +40,22 @@ SEPARATE int passesItsOwnLocal(int a) { return load(&a); }
 extern int absent(void) __attribute__((weak));
 SEPARATE int callsIfPresent(void) { return absent ? absent() : 7; }
 
+// The callee reads arguments that the caller saved in its own frame.
+va_list escaped;
+SEPARATE void readsEscaped(int* result) {
+  volatile int scratch[4] = {0};
+  *result = va_arg(escaped, int) + scratch[3];
+}
+SEPARATE void letsListEscape(int* result, ...) {
+  va_start(escaped, result);
+  readsEscaped(result);
+  va_end(escaped);
+}
+
 int main(void) {
+  int first = 0;
+  letsListEscape(&first, 42);
+  CHECK(first == 42);
   CHECK(isEven(kDeep) && isOdd(kDeep + 1));
   next = rotate;
   CHECK(rotate(kDeep + 1, 1, 2, 3) == 231);
