@@ -61,9 +61,11 @@ class TailMerger {
 
   Reference referenceOf(const Operand& operand) const {
     Reference reference = function_.references[operand.reference()];
-    const SlotId home =
-        reference.base == Reference::Base::Slot ? function_.slots[SlotId(reference.index)].home : SlotId();
-    if (home) reference.index = home.index;
+    if (reference.base != Reference::Base::Slot) return reference;
+    if (const Slot& slot = function_.slots[SlotId(reference.index)]; slot.home) {
+      reference.index = slot.home.index;
+      reference.addend += slot.offset;
+    }
     return reference;
   }
 

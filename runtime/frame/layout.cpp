@@ -152,7 +152,7 @@ class Layouter {
         staysAligned ? alignUp(depth, frame_.alignment) + alignUp(facts.outgoingBytes, frame_.alignment) : depth;
     if (layout_.size > kLargestFrame) fail("the stack frame of {} bytes is too large", layout_.size);
     for (Slot& slot : function_.slots) {
-      if (slot.home) slot.offset = function_.slots[slot.home].offset;
+      if (slot.home) slot.offset += function_.slots[slot.home].offset;
       if (slot.kind == Slot::Kind::Outgoing) slot.offset = -layout_.size;
       if (slot.kind == Slot::Kind::Frame) slot.offset = layout_.framePointerOffset;
     }

@@ -1,3 +1,4 @@
+#include <optional>
 #include <utility>
 
 #include "frame/frame.h"
@@ -8,7 +9,7 @@ namespace {
 
 /// Sharing gives up on the remaining objects after this much work, per block of the function.
 constexpr size_t kStepsPerBlock = 256;
-constexpr size_t kMostGroupsTried = 64;
+constexpr size_t kMostRegionsTried = 64;
 
 struct Marker {
   SlotId slot;
@@ -30,6 +31,13 @@ bool overlap(const Ranges& a, const Ranges& b) {
   });
 }
 
+/// Some bytes of an object that has memory of its own, and when any object is using them.
+struct Region {
+  SlotId home;
+  u64 offset, size;
+  Ranges busy;
+};
+
 class Lifetimes {
  public:
   explicit Lifetimes(Function& function)
@@ -50,35 +58,50 @@ class Lifetimes {
     blockStarts_.push_back(position);
   }
 
-  /// The largest objects go first, each into the first group that it does not meet.
+  /// The largest objects go first, each into the first region that is free throughout its life.
   void share() {
     const auto size = [&](const Marker& marker) { return function_.slots[marker.slot].size; };
     std::ranges::sort(markers_, {}, [&](const Marker& marker) {
       return std::tuple(~size(marker), marker.slot.index, marker.position);
     });
-    Scratch<std::pair<SlotId, Ranges>> groups(function_.arena);
+    Scratch<Region> regions(function_.arena);
     for (auto first = markers_.begin(); first != markers_.end();) {
       const SlotId slot = first->slot;
       const auto past = std::find_if(first, markers_.end(), [&](const Marker& marker) { return marker.slot != slot; });
       Ranges ranges = rangesOf({std::exchange(first, past), past});
       if (budget_ == 0) return;
       if (ranges.empty()) continue;
-      const auto tried = std::span(groups).first(std::min(groups.size(), kMostGroupsTried));
-      const auto group =
-          std::ranges::find_if(tried, [&](const auto& candidate) { return !overlap(candidate.second, ranges); });
-      if (group == tried.end()) {
-        groups.emplace_back(slot, std::move(ranges));
-        continue;
+      Slot& object = function_.slots[slot];
+      const auto tried = std::span(regions).first(std::min(regions.size(), kMostRegionsTried));
+      const auto region = std::ranges::find_if(tried, [&](const Region& candidate) {
+        return candidate.size >= object.size && candidate.offset % object.alignment == 0 &&
+               !overlap(candidate.busy, ranges);
+      });
+      if (region == tried.end()) {
+        regions.push_back({slot, 0, object.size, std::move(ranges)});
+      } else if (std::optional<Region> rest = occupy(*region, object, ranges)) {
+        regions.push_back(std::move(*rest));
       }
-      function_.slots[slot].home = group->first;
-      u32& alignment = function_.slots[group->first].alignment;
-      alignment = std::max(alignment, function_.slots[slot].alignment);
-      for (const Range& range : ranges)
-        group->second.insert(std::ranges::upper_bound(group->second, range.first, {}, &Range::first), range);
     }
   }
 
  private:
+  /// Until the frame is laid out, the object's offset counts from its home. Returns what it leaves of the region.
+  std::optional<Region> occupy(Region& region, Slot& object, const Ranges& ranges) {
+    object.home = region.home;
+    object.offset = static_cast<i64>(region.offset);
+    u32& alignment = function_.slots[region.home].alignment;
+    alignment = std::max(alignment, object.alignment);
+    std::optional<Region> rest;
+    if (const u64 taken = alignUp(object.size, alignment); taken < region.size && region.busy.size() <= budget_) {
+      budget_ -= region.busy.size();
+      rest = {region.home, region.offset + taken, std::exchange(region.size, taken) - taken, region.busy};
+    }
+    for (const Range& range : ranges)
+      region.busy.insert(std::ranges::upper_bound(region.busy, range.first, {}, &Range::first), range);
+    return rest;
+  }
+
   /// Follows every path from each start as far as the next marker. The ranges come out sorted and disjoint.
   Ranges rangesOf(std::span<const Marker> markers) {
     const SlotId slot = markers.front().slot;

@@ -122,7 +122,7 @@ TEST(ReadErrors, LimitsAreStated) {
 
 /// `describeIr` lets only our own errors through, and verifies each function that is accepted.
 TEST(ReadErrors, DamagedInputIsReadOrRejected) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
   for (const std::string& input : {std::string(kSample), assembleIr(kSample)}) {
     for (size_t size = 0; size < input.size(); size += 7) describeIr(input.substr(0, size));
     for (int i = 0; i < 3000; ++i) {

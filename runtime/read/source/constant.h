@@ -59,7 +59,7 @@ struct Constant {
 
   template <class T>
   void setItems(std::span<T> items) {
-    items_ = items.data();
+    items_ = static_cast<const void*>(items.data());
     count_ = items.size();
   }
   void setText(Kind textKind, std::string_view text) {
