@@ -64,6 +64,7 @@ class DescriptorWriter {
     field("jumpTables", model_.jumpTables ? "true" : "false");
     field("isVerified", model_.isVerified ? "true" : "false");
     field("hasLibrary", model_.hasLibrary ? "true" : "false");
+    field("hasLanes", "false");
     field("writesDebugInfo", model_.writesDebugInfo ? "true" : "false");
     field("requiredFeatures", fmt::format("{:#x}", model_.requiredFeatures));
     field("bigEndian", fmt::format("{:#x}", model_.bigEndian));

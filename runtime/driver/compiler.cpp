@@ -10,6 +10,7 @@
 
 #include "assemble/assemble.h"
 #include "driver/pipeline.h"
+#include "emit/debug_writer.h"
 #include "emit/emitter.h"
 #include "ir/printer.h"
 #include "read/reader.h"
@@ -77,11 +78,9 @@ class ModuleCompiler {
       return *machine_.emplace(targets, options_, triple).target;
     });
     machine_->adopt(module_);
-    if (module_.hasDebugInfo && machine_->target->writesDebugInfo) {
-      debugDetail_ = DebugDetail::Locations;
-    } else if (module_.hasDebugInfo) {
+    if (module_.hasDebugInfo) debugDetail_ = debugDetailFor(*machine_->target);
+    if (module_.hasDebugInfo && debugDetail_ == DebugDetail::None)
       machine_->warnings.emplace_back("debug information is not supported, and is skipped");
-    }
     makeSubtargets();
     const AssemblyScope scope(module_, *machine_, allFeatures());
     machine_->assemblyScope = &scope;

@@ -28,6 +28,7 @@ struct Body {
   std::string_view text;
   std::span<const CodeMark> marks;
   MetadataId subprogram;
+  std::span<const u8> summary;
 };
 
 /// Prints a function from its alignment to its size.
@@ -51,7 +52,10 @@ class BodyPrinter final : public FunctionEmitter {
     text_ << "\t.size\t" << name << ", .-" << name << '\n';
     extension_.printFunctionEnd(text_, function);
     code_.printLabelTables(object_.sections[object_.symbols[function.symbol].section].name);
-    bodies_[index] = {finished_.copy(text_.view()), finished_.copy(code_.marks()), function.subprogram};
+    summary_.clear();
+    extension_.summarize(function, summary_);
+    bodies_[index] = {finished_.copy(text_.view()), finished_.copy(code_.marks()), function.subprogram,
+                      finished_.copy<u8>(summary_)};
   }
 
   bool hasUsed(SymbolId symbol) const { return code_.hasUsed(symbol); }
@@ -64,6 +68,7 @@ class BodyPrinter final : public FunctionEmitter {
   std::span<Body> bodies_;
   Text text_;
   CodePrinter code_;
+  std::vector<u8> summary_;
   Arena finished_;
 };
 
@@ -87,6 +92,10 @@ class AssemblyEmitter final : public ModuleEmitter {
     if (context_.module.hasDebugInfo) debug_ = extension_->makeDebugWriter(context_.module, outline_);
     for (size_t i = 0; i < bodies_.size(); ++i) printFunction(context_.module.bodies[i], bodies_[i]);
     if (debug_) debug_->finish();
+    std::vector<std::span<const u8>> summaries;
+    std::ranges::transform(bodies_, std::back_inserter(summaries), &Body::summary);
+    extension_->describeFunctions(outline_, context_, summaries);
+    names_.catchUp(object_);
     usedByData_.resize(object_.symbols.size());
     for (const Outline::Datum& datum : outline_.data) printDatum(datum);
     text_ << '\n';

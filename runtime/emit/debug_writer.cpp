@@ -30,6 +30,10 @@ CodeMark* CodeMarker::addMarks(const Instr& instr, u32 position) {
   return nullptr;
 }
 
+DebugDetail debugDetailFor(const Target& target) {
+  return target.writesDebugInfo ? DebugDetail::Locations : DebugDetail::None;
+}
+
 i64 numberFor(const CodeMark& mark, DebugWriter* writer, const Module& module) {
   const std::string_view name = module.symbols[mark.symbol].name;
   if (!writer) fail("'{}' needs debug information; compile with -g", name);

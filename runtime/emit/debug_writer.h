@@ -55,6 +55,9 @@ class CodeMarker {
   std::vector<CodeMark> marks_;
 };
 
+/// `None` if the target's objects have no debug information.
+DebugDetail debugDetailFor(const Target& target);
+
 /// Fails if the number does not fit the mark's field. `writer` is null if the module has no debug information.
 i64 numberFor(const CodeMark& mark, DebugWriter* writer, const Module& module);
 

@@ -289,10 +289,11 @@ class ElfWriter {
     std::memcpy(file_.data(), ELFMAG, SELFMAG);
     Cursor identity = at(EI_CLASS);
     identity.byte(wide_ ? ELFCLASS64 : ELFCLASS32).byte(object_.bigEndian ? ELFDATA2MSB : ELFDATA2LSB);
-    identity.byte(EV_CURRENT).byte(usesGnuExtensions() ? ELFOSABI_GNU : ELFOSABI_NONE);
+    identity.byte(EV_CURRENT).byte(!object_.osAbi && usesGnuExtensions() ? ELFOSABI_GNU : object_.osAbi);
+    identity.byte(object_.abiVersion);
     Cursor out = at(EI_NIDENT);
     out.half(ET_REL).half(info_.elfMachine).word(EV_CURRENT).address(0).address(0).address(headersOffset_);
-    out.word(info_.elfFlags).half(fileHeaderBytes()).half(0).half(0).half(sectionHeaderBytes());
+    out.word(info_.elfFlags | object_.flags).half(fileHeaderBytes()).half(0).half(0).half(sectionHeaderBytes());
     out.half(manySections ? 0 : headers_.size()).half(lateStrings ? SHN_XINDEX : stringTable_);
   }
 

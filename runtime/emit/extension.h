@@ -42,8 +42,11 @@ class FormatExtension {
     return nullptr;
   }
 
-  /// Appends whatever `addFunction` will need to know, as the function is gone by then.
+  /// Appends whatever `describeFunctions` and `addFunction` will need to know, as the function is gone by then.
   virtual void summarize(const Function& /*function*/, std::vector<u8>& /*summary*/) const {}
+  /// Adds data that describes the functions, for both an object and assembly text. There is a summary for each body.
+  virtual void describeFunctions(Outline& /*outline*/, const EmitContext& /*context*/,
+                                 std::span<const std::span<const u8>> /*summaries*/) {}
   /// The function's symbol has its section, offset and size.
   virtual void addFunction(Object& /*object*/, SymbolId /*function*/, std::span<const u8> /*summary*/) {}
   virtual void finishObject(Object& /*object*/, const EmitContext& /*context*/) {}

@@ -70,6 +70,8 @@ struct Object {
   Arena arena;
   std::string_view sourceName;
   bool bigEndian = false;
+  u32 flags = 0;  ///< Besides those that the description gives.
+  u8 osAbi = ELFOSABI_NONE, abiVersion = 0;
   Table<SectionId, Section> sections;
   Table<SymbolId, ObjectSymbol> symbols;
   Table<ComdatId, Comdat> groups;

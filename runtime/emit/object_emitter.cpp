@@ -53,6 +53,9 @@ class ObjectEmitter final : public ModuleEmitter {
     endsInCode_.resize(object_.sections.size());
     for (size_t i = 0; i < bodies_.size(); ++i) addFunction(context_.module.bodies[i], bodies_[i]);
     if (debug_) debug_->finish();
+    std::vector<std::span<const u8>> summaries;
+    std::ranges::transform(bodies_, std::back_inserter(summaries), &Body::summary);
+    extension_->describeFunctions(outline_, context_, summaries);
     endsInCode_.resize(object_.sections.size());
 
     // Every symbol is placed before data refers to any, as a difference of two may be a plain number.

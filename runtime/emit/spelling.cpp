@@ -92,6 +92,14 @@ SymbolNames::SymbolNames(const Object& object) : labelPrefix_(std::string(kTempo
   }
 }
 
+void SymbolNames::catchUp(const Object& object) {
+  while (names_.size() < object.symbols.size()) {
+    Text spelling;
+    printName(spelling, object.symbols[SymbolId(names_.size())].name);
+    names_.add(arena_.copy(spelling.view()));
+  }
+}
+
 SymbolId SymbolNames::addLabel(Object& object) {
   names_.add(arena_.copy(labelPrefix_ + '_' + std::to_string(names_.size())));
   return object.symbols.add({.temporary = true});

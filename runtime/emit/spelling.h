@@ -35,6 +35,8 @@ class SymbolNames {
   explicit SymbolNames(const Object& object);
 
   std::string_view operator[](SymbolId symbol) const { return names_[symbol]; }
+  /// Spells the named symbols that have been added to the object since.
+  void catchUp(const Object& object);
   /// Adds a temporary symbol to the object, whose name is unlike any other.
   SymbolId addLabel(Object& object);
   /// No symbol's name starts with this, so labels that do cannot clash with one.

@@ -7,6 +7,7 @@ void Function::reset(const Module& owner, SymbolId name) {
   symbol = name;
   signature = {};
   subprogram = {};
+  source.clear();
   activeLocation = 0;
   arena.reset();
   blocks.clear();

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ir/block.h"
+#include "ir/debug.h"
 #include "ir/module.h"
 #include "ir/signature.h"
 
@@ -108,9 +109,6 @@ struct FrameFacts {
   bool returnsTwice = false;
 };
 
-/// How much of a function's debug information its reader keeps. None of it changes the code.
-enum class DebugDetail : u8 { None, Locations, Variables };
-
 class Function {
  public:
   /// A label that other functions or data refer to.
@@ -130,6 +128,7 @@ class Function {
   DebugDetail debugDetail = DebugDetail::None;
   MetadataDecoder* metadata = nullptr;  ///< Its reader's.
   MetadataId subprogram;
+  SourceFacts source;
   u32 activeLocation = 0;  ///< That of the instruction that is being rewritten, for error messages.
 
   Arena arena;

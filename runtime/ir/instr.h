@@ -30,6 +30,10 @@ struct Operand {
     WideImmediate,  ///< An index of the function's 64-bit immediates.
     Reference,
     Successor,  ///< Of the instruction's block. Block layout turns it into a reference.
+    /// Values that must be in neighbouring registers. They are further operands of the instruction, from result or use
+    /// number `payload`. `reg` is any register of the class that they form; after allocation, the one that they do.
+    Tuple,
+    Parked,  ///< A value, while another bank is being allocated.
   };
 
   static constexpr u32 kMostForms = 64;
@@ -64,6 +68,11 @@ enum InstrFlag : u8 {
   kVolatile = 1 << 4,   ///< Also marks what inline assembly wrote, which no pass may change.
   kInvariant = 1 << 6,  ///< A load of what nothing in the function changes.
   kGlued = 1 << 5,      ///< No literal pool may come between this instruction and the next.
+  // Other operations reuse the bits that only integer arithmetic needs.
+  kUnclobbered = 1 << 0,  ///< A load of what nothing has changed since the kernel started.
+  kContract = 1 << 0,     ///< Floating-point arithmetic that may be fused with its neighbours.
+  kApproximate = 1 << 1,  ///< LLVM's `afn`.
+  kLoose = 1 << 2,        ///< The result may be 2.5 units in the last place out.
 };
 
 struct Access {

@@ -47,7 +47,8 @@ struct Symbol {
   bool reserved = false;  ///< Intrinsics and `llvm.used` and its like, which are not in the output.
   u8 characterBytes = 0;  ///< Non-zero for an array of integers of this size whose only zero is the last.
   u32 addressSpace = 0;
-  u32 alignment = 0;  ///< In bytes. For a function, zero unless the IR states it.
+  u32 alignment = 0;   ///< In bytes. For a function, zero unless the IR states it.
+  u32 convention = 0;  ///< Of a function, as in Signature.
   std::string_view section;
   ComdatId comdat;
   AttributesId attributes;
@@ -108,7 +109,9 @@ struct Module {
   std::string_view dataLayout;
   std::string_view assembly;
   bool bigEndian = false;
-  Type pointer;  ///< Of address space 0.
+  Type pointer;       ///< Of address space 0.
+  Type stackPointer;  ///< Of `stackSpace`, where allocas are.
+  u8 stackSpace = 0;
   bool hasDebugInfo = false;
   const MetadataSource* metadata = nullptr;
 

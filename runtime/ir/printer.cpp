@@ -242,6 +242,8 @@ class Printer {
       case Operand::Kind::WideImmediate: return write("#{}", function_.immediate(operand));
       case Operand::Kind::Reference: return printReference(function_.references[operand.reference()]);
       case Operand::Kind::Successor: return write("successor{}", operand.payload);
+      case Operand::Kind::Tuple: return write("tuple@{}({})", operand.payload, registerName(operand.reg));
+      case Operand::Kind::Parked: return printValue(operand.value());
     }
   }
 

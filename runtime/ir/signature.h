@@ -24,6 +24,16 @@ struct Argument {
   u32 offset = 0;     ///< Within its aggregate, in bytes.
   /// On the first member of an aggregate whose members all have one type, their count. Otherwise 1.
   u32 run = 1;
+
+  // A kernel's parameters are in memory, and its launcher is told about each.
+  u32 parameter = 0;       ///< Its place in the source's list.
+  u32 parameterBytes = 0;  ///< What the whole parameter takes in memory, or with `byReference` what it points at.
+  u32 parameterAlignment = 1;
+  u32 pointeeAlignment = 0;  ///< What `align` states of a pointer.
+  u8 addressSpace = 0;
+  bool isPointer = false;
+  bool byReference = false;  ///< The value is the address of the parameter, where the launcher put it.
+  bool noAlias = false;
 };
 
 struct Signature {

@@ -335,6 +335,7 @@ struct Target {
   /// that hides a pointer and reads of what was never written.
   bool isVerified;
   bool hasLibrary;
+  bool hasLanes;
   bool writesDebugInfo;  ///< Its FormatExtension has a DebugWriter.
   FeatureSet requiredFeatures;
   FeatureSet bigEndian;  ///< The feature that makes it so, if any.
