@@ -50,6 +50,7 @@ struct Metadata {
     Other,
     String,
     Number,
+    Float,  ///< Of 32 bits; `number` is its encoding.
     Tuple,
     // Debug information
     Unit,
@@ -127,6 +128,8 @@ class MetadataSource {
   virtual ~MetadataSource() = default;
 
   virtual std::unique_ptr<MetadataDecoder> newDecoder() const = 0;
+  /// The operands of named metadata, such as "opencl.ocl.version". Empty if the module has none of that name.
+  virtual std::span<const MetadataId> named(std::string_view name) const = 0;
 };
 
 }  // namespace cg

@@ -17,6 +17,11 @@ u8 wrapFlags(u64 stated) { return (bit(stated, 0) ? kNoUnsignedWrap : 0) | (bit(
 /// What the lowest bit means depends on the operation. The builder keeps the meaning that applies.
 u8 binaryFlags(u64 stated) { return wrapFlags(stated) | (bit(stated, 0) ? kExact | kDisjoint : 0); }
 
+/// The lowest bit is how older releases said `fast`.
+u8 fastMathFlags(u64 stated) {
+  return (bit(stated, 0) || bit(stated, 5) ? kContract : 0) | (bit(stated, 0) || bit(stated, 6) ? kApproximate : 0);
+}
+
 Ordering decodeOrdering(u64 code) {
   using enum Ordering;
   static constexpr Ordering kOrderings[] = {Relaxed, Relaxed, Acquire, Release, AcquireRelease, Sequential};
@@ -78,13 +83,13 @@ class BitcodeBodyReader : public BodyReader {
         }
         return;
       case BlockKind::Metadata: localMetadata_ = block; return;
-      case BlockKind::Attachments: return readAttachments(block, function);
+      case BlockKind::Attachments: return readAttachments(block);
       default: return;
     }
   }
 
   /// Each record is pairs of a kind and a node, after the number of an instruction. The function's own come first.
-  void readAttachments(const BlockSpan& block, Function& function) {
+  void readAttachments(const BlockSpan& block) {
     require(!builder_.inBlock(), "metadata is attached before the end of a block");
     const bool wantWeights = module_.mayHaveWeights(localMetadata_);
     Record& record = nestedReader_.record;
@@ -93,24 +98,23 @@ class BitcodeBodyReader : public BodyReader {
       if (record.size() % 2 == 0) {
         while (!record.empty()) {
           const std::string_view kind = tables_.metadataKind(record.take());
-          const MetadataId node = metadataId(record.take());
-          checkGlobalAttachment(kind);
-          if (kind == "dbg") function.subprogram = node;
+          builder_.attachToFunction(kind, metadataId(record.take()));
         }
         continue;
       }
-      if (!wantWeights) return;
+      if (!wantWeights && !builder_.wantsHints()) return;
       const u64 instruction = record.take();
+      require(instruction < instructionCount_, "metadata is attached to no instruction");
       while (!record.empty()) {
         const u64 kind = record.take();
         const MetadataId node = metadataId(record.take());
         if (kind == profileKind_) weigh(instruction, node);
+        if (builder_.wantsHints()) builder_.attachToInstruction(instruction, tables_.metadataKind(kind), node);
       }
     }
   }
 
   void weigh(u64 instruction, MetadataId profile) {
-    require(instruction < instructionCount_, "metadata is attached to no instruction");
     const auto next = std::ranges::upper_bound(blockStarts_, instruction);
     const bool isTerminator = instruction + 1 == (next == blockStarts_.end() ? instructionCount_ : *next);
     if (isTerminator) builder_.weigh(next - blockStarts_.begin() - 1, profile);
@@ -141,7 +145,9 @@ class BitcodeBodyReader : public BodyReader {
       blockStarts_.push_back(instructionCount_);
     }
     builder_.startInstruction();
-    if (const SourceValue result = readInstruction()) define(result);
+    const SourceValue result = readInstruction();
+    builder_.endInstruction(result, fastMathFlags(std::exchange(statedFlags_, 0)));
+    if (result) define(result);
     ++instructionCount_;
   }
 
@@ -164,6 +170,7 @@ class BitcodeBodyReader : public BodyReader {
 
   void define(const SourceValue& value) { builder_.define(nextValue_++ - firstLocal_, value); }
   MetadataId metadataId(u64 number) const { return metadata_.idOf(number, body_); }
+  u64 takeFlags() { return statedFlags_ = record_.takeOptional(); }
   TypeRef takeType() { return tables_.type(record_.take()); }
   /// The distance wraps around for a forward reference.
   u32 takeNumber() { return nextValue_ - static_cast<u32>(record_.take()); }
@@ -243,12 +250,13 @@ class BitcodeBodyReader : public BodyReader {
     const SourceValue left = takeValue();
     const SourceValue right = takeValue(left.type);
     const Op op = decodeBinary(record_.take(), left.type);
-    return builder_.binary(op, left, right, binaryFlags(record_.takeOptional()));
+    return builder_.binary(op, left, right, binaryFlags(takeFlags()));
   }
 
   SourceValue readUnary() {
     const SourceValue operand = takeValue();
     require(record_.take() == 0, "a unary operation is unknown");
+    takeFlags();
     return builder_.negate(operand);
   }
 
@@ -256,7 +264,7 @@ class BitcodeBodyReader : public BodyReader {
     const SourceValue operand = takeValue();
     TypeRef type = takeType();
     const Cast cast = decodeCast(record_.take());
-    return builder_.cast(cast, operand, type, wrapFlags(record_.takeOptional()));
+    return builder_.cast(cast, operand, type, wrapFlags(takeFlags()));
   }
 
   SourceValue readCompare() {
@@ -419,7 +427,7 @@ class BitcodeBodyReader : public BodyReader {
     if (bit(packed, 0)) site.tail = Signature::Tail::May;
     if (bit(packed, 14)) site.tail = Signature::Tail::Must;
     require(bit(packed, 15), "a call does not state its function type");
-    if (bit(packed, 17)) record_.take();  // Fast-math flags
+    if (bit(packed, 17)) takeFlags();
     takeCallOperands(site);
     return builder_.call(site);
   }
@@ -447,6 +455,7 @@ class BitcodeBodyReader : public BodyReader {
   BlockSpan body_, localMetadata_;
   DebugDetail detail_ = DebugDetail::None;
   SourceLocation location_;
+  u64 statedFlags_ = 0;  ///< Of the current instruction. They are fast-math flags if its result is a float.
   u32 nextValue_ = 0;
   u32 instructionCount_ = 0;
   std::vector<u32> blockStarts_;  ///< The number of each block's first instruction.

@@ -132,16 +132,26 @@ std::optional<u64> BitcodeMetadata::wrappedValue(MetadataId id) {
   return record->take(2)[1];
 }
 
-std::optional<i64> BitcodeMetadata::integer(std::optional<u64> value) const {
-  if (!value || *value >= tables_.values.size()) return std::nullopt;
-  const Constant& constant = *tables_.values[*value];
-  return constant.isNumber() && constant.type->is(TypeKind::Integer) ? std::optional(constant.number) : std::nullopt;
+const Constant* BitcodeMetadata::numberAt(std::optional<u64> value) const {
+  return value && *value < tables_.values.size() && tables_.values[*value]->isNumber() ? tables_.values[*value]
+                                                                                       : nullptr;
+}
+
+void BitcodeMetadata::fillConstant(u64 value, Metadata& node) const {
+  const Constant* constant = numberAt(value);
+  if (!constant) return;
+  if (constant->type->is(TypeKind::Integer)) node.kind = Metadata::Kind::Number;
+  if (constant->type->lowered == Type::floating(32)) node.kind = Metadata::Kind::Float;
+  if (node.kind != Metadata::Kind::Other) node.number = constant->number;
 }
 
 /// A number that is only known when the program runs, such as the length of some arrays, reads as zero.
 i64 BitcodeMetadata::constant(MetadataId id) {
   auto& recent = recentConstants_[id.index % recentConstants_.size()];
-  if (recent.first != id) recent = {id, integer(wrappedValue(id)).value_or(0)};
+  if (recent.first != id) {
+    const Constant* found = numberAt(wrappedValue(id));
+    recent = {id, found && found->type->is(TypeKind::Integer) ? found->number : 0};
+  }
   return recent.second;
 }
 
@@ -160,9 +170,7 @@ void BitcodeMetadata::fill(MetadataId id, Metadata& node) {
     node.kind = Metadata::Kind::Tuple;
     node.operands = operands;
   } else if (code == MetadataCode::Value) {
-    const std::optional<i64> number = integer(record.take(2)[1]);
-    node.kind = number ? Metadata::Kind::Number : Metadata::Kind::Other;
-    node.number = number.value_or(0);
+    fillConstant(record.take(2)[1], node);
   } else if (const DebugNode* layout = std::ranges::find(kDebugNodes, record.code, &DebugNode::code);
              layout != std::end(kDebugNodes)) {
     fillFields(*layout, entry, node);

@@ -77,7 +77,8 @@ class BitcodeMetadata : public MetadataDecoder {
   void indexBody(const BlockSpan& body);
   void fillFields(const DebugNode& layout, const Entry& entry, Metadata& node);
   i64 constant(MetadataId id);
-  std::optional<i64> integer(std::optional<u64> value) const;
+  const Constant* numberAt(std::optional<u64> value) const;
+  void fillConstant(u64 value, Metadata& node) const;
 
   const BitcodeTables& tables_;
   const MetadataIndex& moduleIndex_;

@@ -276,7 +276,8 @@ void BitcodeModule::readVariable(Record& record) {
 
 void BitcodeModule::readFunction(Record& record) {
   Symbol symbol = {.name = takeName(record), .kind = Symbol::Kind::Function};
-  Global global = {.valueType = tables_.type(record.take()), .convention = record.takeIndex()};
+  Global global = {.valueType = tables_.type(record.take())};
+  symbol.convention = record.takeIndex();
   symbol.defined = record.take() == 0;
   takeLinkage(record, symbol, global);
   const u64 attributes = record.take();

@@ -18,6 +18,7 @@ class BitcodeModule : public ModuleReader {
   std::unique_ptr<BodyReader> newBodyReader() const override;
   u64 bodyBytes() const override;
   std::unique_ptr<MetadataDecoder> newDecoder() const override;
+  std::span<const MetadataId> named(std::string_view name) const override { return builder_->namedMetadata(name); }
 
   const ModuleBuilder& builder() const { return *builder_; }
   const BitcodeTables& tables() const { return tables_; }

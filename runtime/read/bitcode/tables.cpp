@@ -17,6 +17,16 @@ std::string_view takeTerminated(Record& record, Arena& arena) {
   return text;
 }
 
+u8 takeRangeBits(Record& record) {
+  const u64 width = record.take();
+  if (width > 64) {
+    skipRange(record, width);
+    return 0;
+  }
+  const i64 lower = record.takeSigned();
+  return bitsOfRange(lower, record.takeSigned(), width);
+}
+
 }  // namespace
 
 void BitcodeTables::readTypes(BlockReader& reader, TypeTable& table) {
@@ -105,7 +115,7 @@ void BitcodeTables::readAttribute(Record& record, Arena& arena, AttributeSet& se
     case AttributeCode::WithoutType: break;
     case AttributeCode::WithNumber: value = record.take(); break;
     case AttributeCode::WithType: argument = type(record.take()); break;
-    case AttributeCode::WithRange: skipRange(record, record.take()); break;
+    case AttributeCode::WithRange: value = takeRangeBits(record); break;
     case AttributeCode::WithRanges:
       for (u64 count = record.take(), bits = record.take(); count > 0; --count) skipRange(record, bits);
       break;

@@ -32,7 +32,8 @@ void applyAttributes(std::span<Argument> parts, const AttributeSet& attributes) 
   }
   if (parts.empty()) return;
   Argument& first = parts.front();
-  if (TypeRef copied = attributes.byValueType) {
+  if (attributes.has(AttributeSet::kByValue)) {
+    TypeRef copied = attributes.pointee;
     copied->requireSized();
     require(parts.size() == 1 && first.type.isInteger(), "byval needs a pointer");
     if (copied->size >= u64{1} << 31) refuse("a byval argument of 2 GiB or more");
@@ -47,7 +48,11 @@ void applyAttributes(std::span<Argument> parts, const AttributeSet& attributes) 
 Argument* describeParts(Argument* out, TypeRef type, const AttributeSet* stated, const AttributeSet* declared) {
   const std::span<Argument> parts(out, type->partCount);
   forEachPart(type, [&](TypeRef part, u64 offset) {
-    *out++ = {.type = part->lowered, .alignment = part->alignment.required, .offset = static_cast<u32>(offset)};
+    *out++ = {.type = part->lowered,
+              .alignment = part->alignment.required,
+              .offset = static_cast<u32>(offset),
+              .addressSpace = static_cast<u8>(part->addressSpace),
+              .isPointer = part->is(TypeKind::Pointer)};
   });
   if (parts.size() > 1 &&
       std::ranges::all_of(parts, [&](const Argument& part) { return part.type == parts[0].type; })) {
@@ -59,6 +64,22 @@ Argument* describeParts(Argument* out, TypeRef type, const AttributeSet* stated,
     applyAttributes(parts, attributes);
   }
   return out;
+}
+
+/// Adds what a kernel's launcher needs to know about one parameter.
+void describeInMemory(std::span<Argument> parts, u32 index, TypeRef type, const AttributeSet& attributes) {
+  const bool byReference = attributes.has(AttributeSet::kByReference);
+  TypeRef stored = byReference ? attributes.pointee : type;
+  stored->requireSized();
+  if (stored->size >= u64{1} << 31) refuse("a parameter of 2 GiB or more");
+  for (Argument& part : parts) {
+    part.parameter = index;
+    part.parameterBytes = stored->size;
+    part.parameterAlignment = byReference && attributes.alignment ? attributes.alignment : stored->alignment.required;
+    part.pointeeAlignment = attributes.alignment;
+    part.byReference = byReference;
+    part.noAlias = attributes.has(AttributeSet::kNoAlias);
+  }
 }
 
 void checkArguments(const CallSite& site) {
@@ -79,10 +100,13 @@ void refuseBundle(const CallSite& site) {
 
 Signature FunctionBuilder::describe(TypeRef type, std::span<const SourceValue> arguments, const AttributeList& stated,
                                     const AttributeList& declared) {
-  const std::span<Argument> passed = function_->arena.array<Argument>(partCount(arguments));
+  const std::span<Argument> passed = function_->arena.uninitialized<Argument>(partCount(arguments));
   Argument* out = passed.data();
   for (u32 i = 0; i < arguments.size(); ++i) {
-    Argument* past = describeParts(out, arguments[i].type, stated.parameter(i), declared.parameter(i));
+    const AttributeSet* own = stated.parameter(i);
+    Argument* past = describeParts(out, arguments[i].type, own, declared.parameter(i));
+    const bool isParameter = !arguments[i];
+    if (isParameter) describeInMemory({out, past}, i, arguments[i].type, own ? *own : kNoAttributes.result);
     for (; out != past; ++out) out->isUndefined = arguments[i].isConstant(Constant::Kind::Undefined);
   }
   const std::span<Argument> results = function_->arena.array<Argument>(resultCount(type));
@@ -101,7 +125,7 @@ void FunctionBuilder::defineParameters() {
   const Global& global = owner_.global(function_->symbol);
   for (TypeRef parameter : global.valueType->members) locals_.push_back({.type = parameter});
   function_->signature = describe(global.valueType, locals_, global.attributes, kNoAttributes);
-  function_->signature.convention = global.convention;
+  function_->signature.convention = owner_.module.symbols[function_->symbol].convention;
 
   entry_ = function_->create(Op::Entry, function_->signature.arguments.size(), 0);
   u32 first = 0;
@@ -132,7 +156,12 @@ SourceValue FunctionBuilder::call(const CallSite& site) {
   const Global* callee = directCallee(site);
   if (callee && callee->intrinsic) {
     if (callee->intrinsic->name != "assume") refuseBundle(site);
-    return callIntrinsic(*callee->intrinsic, site);
+    const SourceValue result = callIntrinsic(*callee->intrinsic, site);
+    if (wantsHints()) {
+      assumeBits(ownResult(result), site.attributes->result.rangeBits);
+      assumeBits(ownResult(result), callee->attributes.result.rangeBits);
+    }
+    return result;
   }
   refuseBundle(site);
   if (site.callee.isConstant(Constant::Kind::InlineAsm)) return inlineAsm(Op::InlineAsm, site, {});

@@ -20,6 +20,8 @@ void FunctionBuilder::begin(Function& function, u32 blockLimit) {
   phis_.clear();
   placeholders_.clear();
   decidedBranches_.clear();
+  results_.clear();
+  ranges_.clear();
 
   defineParameters();
   for (const ExportedBlock& exported : owner_.exportedBlocks(function.symbol)) {
@@ -32,6 +34,7 @@ void FunctionBuilder::finish() {
   for (const SourceBlock& named : blocks_) require(!named.block || named.started, "a block is used but not defined");
   require(function_->blocks.front()->predecessors.empty(), "the entry block cannot be the target of a branch");
   require(!function_->blocks.front()->address, "the entry block cannot have its address taken");
+  for (const auto& [result, bits] : ranges_) assumeBits(result, bits);
   resolvePhis();
   resolvePlaceholders();
   pruneDecidedBranches();

@@ -64,7 +64,7 @@ struct CallSite {
 class FunctionBuilder {
  public:
   FunctionBuilder(const ModuleBuilder& owner, MetadataDecoder& metadata)
-      : owner_(owner), metadata_(metadata), types_(owner.layout, &owner.types) {}
+      : owner_(owner), metadata_(metadata), types_(owner.layout, &owner.types), wantsHints_(owner.target.hasLanes) {}
 
   TypeTable& types() { return types_; }
 
@@ -138,8 +138,22 @@ class FunctionBuilder {
   /// The first target is where control falls through.
   SourceValue callBranch(const CallSite& site, std::span<const u32> targets);
 
+  /// Every instruction of LLVM's lies between these two. `fastMath` holds kContract and kApproximate.
+  void startInstruction() {
+    unlocated_ = {block_, block_->last};
+    firstOwnValue_ = function_->values.size();
+  }
+  void endInstruction(const SourceValue& result, u8 fastMath) {
+    if (wantsHints()) noteResult(result, fastMath);
+  }
+
+  // Hints, which only a target with lanes gets: hints.cpp
+  bool wantsHints() const { return wantsHints_; }
+  /// Instructions count from zero, and this one must have ended.
+  void attachToInstruction(u32 instruction, std::string_view kind, MetadataId node);
+  void attachToFunction(std::string_view kind, MetadataId node);
+
   // Debug information: debug.cpp
-  void startInstruction() { unlocated_ = {block_, block_->last}; }
   /// Applies to all that has been built since `startInstruction`.
   void locate(const SourceLocation& location);
   /// `address` is the number of a value. Nothing is noted unless that is a stack slot.
@@ -168,6 +182,10 @@ class FunctionBuilder {
     std::span<const ValueId> parts;
   };
 
+  struct Range {
+    SourceValue result;
+    u32 bits;
+  };
   struct BlockEnd {
     Block* block = nullptr;
     Instr* after = nullptr;
@@ -261,6 +279,15 @@ class FunctionBuilder {
   Instr& createCall(Op op, const CallSite& site, u32 leadingUses);
   SourceValue inlineAsm(Op op, const CallSite& site, std::span<const u32> labels);
 
+  // hints.cpp
+  /// None if the current instruction only passes on a value that was there before.
+  SourceValue ownResult(const SourceValue& result) const;
+  void noteResult(const SourceValue& result, u8 fastMath);
+  void flagLoads(const SourceValue& result, u8 flags);
+  void flagArithmetic(const SourceValue& result, u8 flags);
+  u32 bitsOfRanges(MetadataId ranges, u32 width);
+  void assumeBits(const SourceValue& result, u32 bits);
+
   // debug.cpp
   SlotId slotAt(const SourceValue& address) const;
 
@@ -278,12 +305,14 @@ class FunctionBuilder {
   MetadataDecoder& metadata_;
   TypeTable types_;
   DominanceChecker dominance_;
+  const bool wantsHints_;
 
   Function* function_ = nullptr;
   Block* block_ = nullptr;
   Instr* position_ = nullptr;  ///< New instructions go before this one, or at the end if it is null.
   Instr* entry_ = nullptr;
   BlockEnd unlocated_;
+  u32 firstOwnValue_ = 0;
   u32 blockNumber_ = 0;
   u32 blockLimit_ = 0;
   u32 constantDepth_ = 0;
@@ -295,6 +324,8 @@ class FunctionBuilder {
   std::vector<PendingPhi> phis_;
   std::vector<Placeholder> placeholders_;
   std::vector<Instr*> decidedBranches_;  ///< Those whose condition is a constant.
+  std::vector<SourceValue> results_;     ///< By instruction, if hints are wanted.
+  std::vector<Range> ranges_;            ///< Applied last, as bitcode states them last.
 
   // Scratch space
   std::vector<Edge*> edgeFrom_;  ///< By the index of a block: its edge to the block whose phis are being resolved.

@@ -34,6 +34,9 @@ ModuleBuilder::ModuleBuilder(Module& filled, const TargetChooser& chooseTarget)
     : module(filled), target(chooseTarget(filled.triple)), layout(layoutText(filled, target)), types(layout) {
   module.bigEndian = layout.bigEndian;
   module.pointer = types.pointer()->lowered;
+  if (layout.stackSpace > 0xFF) refuse("a stack in an address space above 255");
+  module.stackSpace = layout.stackSpace;
+  module.stackPointer = types.pointer(layout.stackSpace)->lowered;
   module.syncScopes = {"singlethread", ""};
 }
 
@@ -94,10 +97,16 @@ u32 ModuleBuilder::syncScope(std::string_view name) const {
 void ModuleBuilder::addNamedMetadata(std::string_view name, std::span<const MetadataId> nodes,
                                      MetadataDecoder& decoder) {
   if (nodes.empty()) return;
+  namedMetadata_.push_back({module.arena.copy(name), module.arena.copy(nodes)});
   if (name == "llvm.dbg.cu") module.hasDebugInfo = true;
   if (name == "llvm.linker.options" || name == "llvm.dependent-libraries") refuse(fmt::format("!{}", name));
   if (name != "llvm.module.flags") return;
   for (const MetadataId node : nodes) addModuleFlag(node, decoder);
+}
+
+std::span<const MetadataId> ModuleBuilder::namedMetadata(std::string_view name) const {
+  const auto found = std::ranges::find(namedMetadata_, name, &NamedMetadata::name);
+  return found == namedMetadata_.end() ? std::span<const MetadataId>() : found->nodes;
 }
 
 void ModuleBuilder::addModuleFlag(MetadataId id, MetadataDecoder& decoder) {

@@ -19,7 +19,6 @@ struct Global {
   const Constant* value = nullptr;  ///< The initialiser, the aliasee or the resolver.
   bool appending = false;
   bool availableExternally = false;
-  u32 convention = 0;
   AttributeList attributes;
   u32 position = 0;  ///< In the input, in bytes.
 
@@ -65,8 +64,14 @@ class ModuleBuilder {
   SymbolId symbolOf(const Constant& constant) const;
   std::span<const ExportedBlock> exportedBlocks(SymbolId function) const;
   u32 syncScope(std::string_view name) const;
+  std::span<const MetadataId> namedMetadata(std::string_view name) const;
 
  private:
+  struct NamedMetadata {
+    std::string_view name;
+    std::span<const MetadataId> nodes;
+  };
+
   void nameSymbols();
   void mergeSymbols(SymbolId plain, SymbolId verbatim);
   std::string_view uniqueName(std::string_view stem, u32& counter, SymbolId owner);
@@ -78,6 +83,7 @@ class ModuleBuilder {
 
   Table<SymbolId, Global> globals_;
   std::vector<ExportedBlock> exportedBlocks_;
+  std::vector<NamedMetadata> namedMetadata_;
   NameTable symbolNames_, comdatNames_, attributeSets_;
   std::string scratch_;
 };

@@ -17,10 +17,16 @@ void AttributeSet::add(u32 attribute, u64 value, TypeRef type) {
     case attributeNumber("byval"):
       require(type, "byval needs a type");
       flags |= kByValue;
-      byValueType = type;
+      pointee = type;
       break;
-    case attributeNumber("elementtype"): elementType = type; break;
     case attributeNumber("byref"):
+      require(type, "byref needs a type");
+      flags |= kByReference;
+      pointee = type;
+      break;
+    case attributeNumber("noalias"): flags |= kNoAlias; break;
+    case attributeNumber("range"): rangeBits = value; break;
+    case attributeNumber("elementtype"): elementType = type; break;
     case attributeNumber("inalloca"):
     case attributeNumber("preallocated"):
     case attributeNumber("swiftasync"):
@@ -41,7 +47,8 @@ void AttributeSet::merge(const AttributeSet& other) {
   flags |= other.flags;
   if (!alignment) alignment = other.alignment;
   if (!stackAlignment) stackAlignment = other.stackAlignment;
-  if (!byValueType) byValueType = other.byValueType;
+  if (!rangeBits) rangeBits = other.rangeBits;
+  if (!pointee) pointee = other.pointee;
   if (!elementType) elementType = other.elementType;
   if (!refused) refused = other.refused;
 }

@@ -54,23 +54,33 @@ struct AttributeSet {
     kReturnsTwice = 1 << 6,
     kNoReturn = 1 << 7,
     kCold = 1 << 8,
+    kNoAlias = 1 << 9,
+    kByReference = 1 << 10,
   };
 
   u16 flags = 0;
+  u8 rangeBits = 0;  ///< What `bitsOfRange` makes of its `range`.
   u32 alignment = 0;
   u32 stackAlignment = 0;
-  TypeRef byValueType = nullptr;
+  TypeRef pointee = nullptr;  ///< Of `byval` or `byref`.
   TypeRef elementType = nullptr;
   const char* refused = nullptr;  ///< The name of one that we cannot honour.
 
   bool has(Flag flag) const { return (flags & flag) != 0; }
   bool empty() const { return !flags && !alignment && !stackAlignment && !elementType && !refused; }
-  /// `value` is the attribute's number of bytes, and `type` its type, if it has one.
+  /// `value` is the attribute's number of bytes or of bits, and `type` its type, if it has one.
   void add(u32 attribute, u64 value, TypeRef type);
   void add(std::string_view key);
   /// Where both state something, this one's stands.
   void merge(const AttributeSet& other);
 };
+
+/// How many low bits hold every integer from `lower` up to, but not including, `upper`. Zero if it takes all `width`.
+inline u8 bitsOfRange(u64 lower, u64 upper, u64 width) {
+  if (width > 64 || zeroExtend(lower, width) >= zeroExtend(upper, width)) return 0;
+  const u32 bits = floorLog2(zeroExtend(upper, width) - 1) + 1;
+  return bits < width ? bits : 0;
+}
 
 /// The attributes of a function or a call.
 struct AttributeList {

@@ -36,13 +36,14 @@ class BodyParser : Parser {
     arena_ = &function.arena;
     function_ = function.symbol;
     nextNumber_ = 0;
+    instructionCount_ = 0;
     values_.reset(length);
     blocks_.reset(length);
     // The module numbered the blocks whose addresses it takes in this same way.
     if (!module_.exportedBlocks(function_).empty()) blocks_.addLabels(lexer_, entity.body);
 
     builder_.begin(function, length);
-    function.subprogram = entity.subprogram;
+    for (const auto& [kind, node] : entity.attachments) builder_.attachToFunction(kind, node);
     detail_ = function.debugDetail;
     metadata_ = function.metadata;
     lexer_.seek(entity.parameters);
@@ -112,7 +113,9 @@ class BodyParser : Parser {
     const Token name = takeName(TokenKind::Local);
     if (name.is(TokenKind::Local)) lexer_.expect('=');
     builder_.startInstruction();
-    if (const SourceValue result = parseInstruction()) {
+    const SourceValue result = parseInstruction();
+    builder_.endInstruction(result, std::exchange(fastMath_, 0));
+    if (result) {
       const u32 number = values_.numberOf(nameDefinition(name));
       if (builder_.isDefined(number)) lexer_.reject(name, "this value is defined twice");
       builder_.define(number, result);
@@ -120,11 +123,13 @@ class BodyParser : Parser {
       lexer_.reject(name, "this instruction has no result to name");
     }
     while (lexer_.accept(',')) parseAttachment();
+    ++instructionCount_;
   }
 
   void parseAttachment() {
     const std::string_view kind = lexer_.take(TokenKind::Metadata, "metadata").text;
     if (kind == "prof" && !builder_.inBlock()) builder_.weigh(blockNumber_, outline_.metadataAt(token_));
+    if (builder_.wantsHints()) builder_.attachToInstruction(instructionCount_, kind, outline_.metadataAt(token_));
     if (kind == "dbg" && detail_ >= DebugDetail::Locations) {
       const Metadata location = metadata_->decode(outline_.metadataAt(token_));
       builder_.locate({static_cast<u32>(location.line), static_cast<u32>(location.column), location.scope});
@@ -492,6 +497,7 @@ class BodyParser : Parser {
   LocalNames values_;
   u64 nextNumber_ = 0;  ///< Values and blocks that have no name share one sequence of numbers.
   u32 blockNumber_ = 0;
+  u32 instructionCount_ = 0;
 
   // The lists of the instruction that is being parsed
   std::vector<SourceValue> operands_;

@@ -1,5 +1,7 @@
 #include "read/text/metadata_reader.h"
 
+#include "read/text/numbers.h"
+
 namespace cg::reading {
 namespace {
 
@@ -52,6 +54,12 @@ void TextMetadata::fill(MetadataId id, Metadata& node) {
     if (bits == 0 || !(token_.is(TokenKind::Integer) || isBoolean)) return;
     node.kind = Metadata::Kind::Number;
     node.number = signExtend(isBoolean ? token_.word == "true"_word : token_.number, bits);
+  } else if (lexer_.acceptWord("float"_word)) {
+    static constexpr SourceType kFloat = {.kind = TypeKind::Float, .lowered = Type::floating(32)};
+    Constant& constant = newConstant(arena_, &kFloat);
+    if (!token_.is(TokenKind::Float) || !setFloat(constant, token_.text, arena_)) return;
+    node.kind = Metadata::Kind::Float;
+    node.number = constant.number;
   } else if (token_.is(TokenKind::String) || lexer_.accept('!')) {
     if (lexer_.accept('{')) return fillTuple(node);
     node.kind = Metadata::Kind::String;

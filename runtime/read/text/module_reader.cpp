@@ -103,6 +103,7 @@ class TopLevelParser : Parser {
     symbol_ = {.name = entity.name.numbered ? "" : unescape(entity.name.text, *arena_), .kind = entity.kind};
     global_ = {.position = entity.name.offset};
     entries_.clear();
+    attachments_.clear();
     statesExternal_ = false;
     if (entity.kind == Symbol::Kind::Function) {
       parseFunction(entity);
@@ -169,7 +170,8 @@ class TopLevelParser : Parser {
     if (isIntrinsic(symbol_.name)) entries_.clear();
     symbol_.alignment = global_.attributes.function.alignment;
     if (!symbol_.defined) return expectEnd(lexer_, entity);
-    entity.subprogram = std::exchange(symbol_.debugInfo, {});
+    symbol_.debugInfo = {};
+    entity.attachments = arena_->copy<SourceFacts::Attachment>(attachments_);
     if (token_.offset != entity.body) lexer_.rejectToken("the function's body");
   }
 
@@ -194,6 +196,7 @@ class TopLevelParser : Parser {
     if (token_.is(TokenKind::Metadata)) {
       const std::string_view kind = lexer_.take(TokenKind::Metadata, "metadata").text;
       attach(symbol_, kind, outline_.metadataAt(token_));
+      attachments_.push_back({kind, outline_.metadataAt(token_)});
       skipMetadata();
     } else if (token_.word == "addrspace"_word) {
       symbol_.addressSpace = types_.pointer(parseAddressSpace(0))->addressSpace;
@@ -208,7 +211,7 @@ class TopLevelParser : Parser {
     } else if (applyKeyword()) {
       lexer_.advance();
     } else {
-      return parseConvention(global_.convention);
+      return parseConvention(symbol_.convention);
     }
     return true;
   }
@@ -287,6 +290,7 @@ class TopLevelParser : Parser {
   Global global_;
   bool statesExternal_ = false;
   std::vector<Attributes::Entry> entries_;
+  std::vector<SourceFacts::Attachment> attachments_;
   std::vector<TypeRef> parameterTypes_;
   std::vector<AttributeList::Parameter> parameters_;
 };

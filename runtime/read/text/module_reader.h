@@ -15,6 +15,7 @@ class TextModule : public ModuleReader {
   std::unique_ptr<BodyReader> newBodyReader() const override;
   u64 bodyBytes() const override;
   std::unique_ptr<MetadataDecoder> newDecoder() const override;
+  std::span<const MetadataId> named(std::string_view name) const override { return builder_->namedMetadata(name); }
 
  private:
   Outline outline_;

@@ -2,6 +2,7 @@
 // finds them all first, stepping over whatever is in brackets.
 #pragma once
 
+#include "ir/debug.h"
 #include "read/source/attributes.h"
 #include "read/text/lexer.h"
 #include "support/name_table.h"
@@ -54,9 +55,9 @@ struct Outline {
   };
   struct GlobalEntity : Entity {
     Symbol::Kind kind = Symbol::Kind::Variable;
-    u32 parameters = 0;  ///< Of a function: where its list opens.
-    MetadataId subprogram;
-    u32 body = 0;  ///< Of a function: where the last group in braces opens.
+    u32 parameters = 0;                                    ///< Of a function: where its list opens.
+    std::span<const SourceFacts::Attachment> attachments;  ///< Of a function with a body.
+    u32 body = 0;                                          ///< Of a function: where the last group in braces opens.
   };
   /// A keyword in a function's body that the module must know about.
   struct Mention {

@@ -61,9 +61,17 @@ bool Parser::parseAttribute(AttributeSet& set, std::vector<Attributes::Entry>* e
     const bool bracketed = !lexer_.accept('=') && lexer_.accept('(');
     value = lexer_.takeUnsigned();
     if (bracketed) lexer_.expect(')');
-  } else if (attribute == attributeNumber("byval") || attribute == attributeNumber("elementtype")) {
+  } else if (attribute == attributeNumber("byval") || attribute == attributeNumber("byref") ||
+             attribute == attributeNumber("elementtype")) {
     lexer_.expect('(');
     type = parseType();
+    lexer_.expect(')');
+  } else if (attribute == attributeNumber("range")) {
+    lexer_.expect('(');
+    const u64 width = lexer_.take(TokenKind::IntegerType, "an integer type").number;
+    const u64 lower = lexer_.take(TokenKind::Integer, "an integer").number;
+    lexer_.expect(',');
+    value = bitsOfRange(lower, lexer_.take(TokenKind::Integer, "an integer").number, width);
     lexer_.expect(')');
   } else if (token_.is('(')) {
     if (attribute == attributeNumber("uwtable") && lexer_.peek() == 's') value = kSynchronousUnwindTable;

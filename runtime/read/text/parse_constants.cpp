@@ -63,16 +63,16 @@ u8 Parser::parseFlags() {
       case "exact"_word: flags |= kExact; break;
       case "disjoint"_word: flags |= kDisjoint; break;
       case "inrange"_word: lexer_.advance(); break;
+      case "fast"_word: fastMath_ |= kContract | kApproximate; break;
+      case "contract"_word: fastMath_ |= kContract; break;
+      case "afn"_word: fastMath_ |= kApproximate; break;
       // These only give freedom, which we do not use.
       case "nneg"_word:
       case "samesign"_word:
-      case "fast"_word:
       case "nnan"_word:
       case "ninf"_word:
       case "nsz"_word:
       case "arcp"_word:
-      case "contract"_word:
-      case "afn"_word:
       case "reassoc"_word: break;
       default: return flags;
     }

@@ -27,7 +27,7 @@ class Parser {
   // Constants: parse_constants.cpp
   const Constant& parseConstant(TypeRef type);
   const Constant& parseTypedConstant() { return parseConstant(parseType()); }
-  /// Takes any of `nsw`, `inbounds`, `fast` and their like, and returns those that are instruction flags.
+  /// Takes any of `nsw`, `inbounds`, `fast` and their like, and returns those of integer arithmetic.
   u8 parseFlags();
   SymbolId parseSymbol();
   /// Takes the parenthesis after `blockaddress`: a function and the number of its block.
@@ -61,6 +61,7 @@ class Parser {
   const Token& token_ = lexer_.token;
   Arena* arena_ = nullptr;  ///< Holds constants and strings.
 
+  u8 fastMath_ = 0;    ///< kContract and kApproximate, as `parseFlags` has found them.
   SymbolId function_;  ///< The one whose body is being parsed.
   LocalNames blocks_;
   /// The blocks of other functions whose addresses have been parsed. Only the module's reader collects them.
