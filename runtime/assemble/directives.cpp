@@ -175,6 +175,10 @@ void Assembler::readAlignment(int isLogarithm) {
   const std::optional<u8> fill = accept(',') && scanner_.peek() != ',' ? std::optional<u8>(number()) : std::nullopt;
   const u64 mostBytes = accept(',') ? count() : alignment;
   scanner_.expectEnd();
+  if (alignment > target_.object.codeAlignment && (section().flags & SHF_EXECINSTR)) {
+    u32& first = function_.source.firstPaddedStatement;
+    first = std::min<u32>(first, function_.statements.size());
+  }
   align(alignment, fill, mostBytes);
 }
 

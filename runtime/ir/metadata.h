@@ -15,42 +15,13 @@ namespace cg {
 /// The numbers differ between text and bitcode, so no output may depend on their order.
 using MetadataId = Id<struct MetadataTag>;
 
-namespace dwarf {
-
-enum Tag : u8 {
-  kArray = 0x01,
-  kEnumeration = 0x04,
-  kMember = 0x0D,
-  kPointer = 0x0F,
-  kStructure = 0x13,
-  kTypedef = 0x16,
-  kUnion = 0x17,
-  kConst = 0x26,
-  kVariantPart = 0x33,
-  kVolatile = 0x35,
-  kRestrict = 0x37,
-  kAtomic = 0x47,
-};
-
-enum Encoding : u8 {
-  kBoolean = 2,
-  kFloat = 4,
-  kSigned,
-  kSignedCharacter,
-  kUnsigned,
-  kUnsignedCharacter,
-  kUnicode = 16
-};
-
-}  // namespace dwarf
-
 /// One node. A field that its kind lacks is empty; read/source/debug_nodes.h says which kind has which.
 struct Metadata {
   enum class Kind : u8 {
     Other,
     String,
     Number,
-    Float,  ///< Of 32 bits; `number` is its encoding.
+    Float,  ///< Of 32 or 64 bits; `number` is its encoding.
     Tuple,
     // Debug information
     Unit,
@@ -61,38 +32,85 @@ struct Metadata {
     FunctionType,
     Subrange,
     Enumerator,
+    TemplateType,
+    TemplateValue,
+    Namespace,
+    Import,
     Subprogram,
     Block,
+    BlockFile,  ///< The part of its scope that is in another file.
     GlobalVariable,
     LocalVariable,
     VariableExpression,
+    Expression,
     Location,
   };
-  enum TypeFlag : u32 { kForwardDeclaration = 1 << 2, kBitField = 1 << 19 };
-  enum SubprogramFlag : u32 { kLocalToUnit = 1 << 2, kDefinition = 1 << 3 };
+  enum Flag : u32 {
+    kPrivate = 1,
+    kProtected = 2,
+    kPublic = 3,
+    kForwardDeclaration = 1 << 2,
+    kVirtualBase = 1 << 5,
+    kArtificial = 1 << 6,
+    kExplicit = 1 << 7,
+    kPrototyped = 1 << 8,
+    kVector = 1 << 11,
+    kStaticMember = 1 << 12,
+    kForLvalues = 1 << 13,
+    kForRvalues = 1 << 14,
+    kAnonymousMember = 1 << 15,
+    kBitField = 1 << 19,
+    kNoReturn = 1 << 20,
+    kPassedByValue = 1 << 22,
+    kPassedByReference = 1 << 23,
+    kScopedEnumeration = 1 << 24,
+  };
+  /// The flags that only subprograms have, and the fields that are true or false.
+  enum Property : u32 {
+    kVirtual = 1 << 0,
+    kPureVirtual = 1 << 1,
+    kLocalToUnit = 1 << 2,
+    kDefinition = 1 << 3,
+    kDeleted = 1 << 9,
+    kUnsignedValue = 1 << 16,
+    kInlineNamespace = 1 << 17,
+    kDefaultArgument = 1 << 18,
+  };
 
   Kind kind = Kind::Other;
   std::string_view text;
   std::span<const MetadataId> operands;
+  std::span<const u64> operations;  ///< Of an expression, each followed by its operands.
   /// Sign-extended. Also an enumerator's value, a subrange's count, a variable's place among the parameters (from 1),
-  /// and how much a unit describes (0 for nothing).
+  /// a virtual function's index, a file's kind of checksum, and how much a unit describes (0 for nothing).
   i64 number = 0;
 
-  i64 tag = 0, encoding = 0, flags = 0;
-  i64 size = 0, offset = 0;  ///< In bits.
-  i64 line = 0, column = 0;
-  MetadataId name, directory, source;  ///< Strings.
-  MetadataId file, scope, unit, variable, discriminator;
-  MetadataId type;  ///< Of a variable, a member or a function, or the one that a type is made from.
-  /// A tuple: members, subranges or enumerators, a function type's result and parameters, or a subprogram's variables.
+  i64 tag = 0, flags = 0, properties = 0;
+  i64 encoding = 0;                         ///< Or a unit's language.
+  i64 size = 0, offset = 0, alignment = 0;  ///< In bits. A constant has a size too.
+  i64 line = 0, column = 0, bodyLine = 0;
+  MetadataId name, linkageName, directory, source, checksum;  ///< Strings. The name of a unit is its producer.
+  MetadataId file, scope, unit, inlinedAt, variable, discriminator;
+  MetadataId type;         ///< Of a variable, a member or a function, or the one that a type is made from.
+  MetadataId tableHolder;  ///< The class that has the table of virtual functions.
+  MetadataId declaration;  ///< What a definition defines, or what an import names.
+  /// A constant, a variable's expression, the class of a pointer to a member, or the count of a subrange.
+  MetadataId value;
+  /// A tuple: members, subranges or enumerators, a function type's result and parameters, a subprogram's variables, or
+  /// a unit's.
   MetadataId elements;
-  MetadataId annotations;  ///< A tuple of pairs of strings.
+  MetadataId templateArguments, enumerations, retainedTypes, imports;  ///< Tuples.
+  MetadataId annotations;                                              ///< A tuple of pairs of strings.
+
+  bool has(Flag flag) const { return (flags & flag) != 0; }
+  bool has(Property property) const { return (properties & property) != 0; }
 };
 
 struct SourceLocation {
   u32 line = 0;
   u32 column = 0;
   MetadataId scope;
+  MetadataId inlinedAt;  ///< Only with DebugDetail::Everything.
 
   bool operator==(const SourceLocation&) const = default;
 };

@@ -88,7 +88,7 @@ class BtfWriter final : public DebugWriter {
     isAtStart_ = true;
     function_ = 0;
     if (metadata_->decode(subprogram.unit).number == 0) return;
-    function_ = types_.addFunction(subprogram, subprogram.flags & Metadata::kLocalToUnit ? Btf::kStatic : Btf::kGlobal);
+    function_ = types_.addFunction(subprogram, subprogram.has(Metadata::kLocalToUnit) ? Btf::kStatic : Btf::kGlobal);
     declaration_ = {static_cast<u32>(subprogram.line), 0, id};
   }
 

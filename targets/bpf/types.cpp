@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "ir/dwarf.h"
 #include "support/error.h"
 
 namespace cg::bpf {

@@ -76,6 +76,7 @@ define void @f(ptr %p, float %x) {
   %g = call i32 @llvm.test.own()
   %h = call i32 @llvm.test.own(), !range !1
   %i = add nuw i32 %g, %h
+  %j = uitofp nneg i32 %i to float
   ret void
 }
 !0 = !{}
@@ -85,10 +86,10 @@ define void @f(ptr %p, float %x) {
 !4 = !{float 1.0}
 )ir";
   checkBothForms(text, true, [](const Module&, const Function& function) {
-    EXPECT_EQ(hintsOf(function), "64 bits6 1 1 6 0 3 0 bits10 0 bits6 2 ");
+    EXPECT_EQ(hintsOf(function), "64 bits6 1 1 6 0 3 0 bits10 0 bits6 2 0 ");
   });
   checkBothForms(text, false,
-                 [](const Module&, const Function& function) { EXPECT_EQ(hintsOf(function), "0 0 0 0 0 0 0 0 2 "); });
+                 [](const Module&, const Function& function) { EXPECT_EQ(hintsOf(function), "0 0 0 0 0 0 0 0 2 0 "); });
 }
 
 TEST(ReadHints, Metadata) {

@@ -34,7 +34,8 @@ class BitcodeBodyReader : public BodyReader {
       : module_(module),
         tables_(module.tables()),
         firstLocal_(tables_.values.size()),
-        profileKind_(std::ranges::find(tables_.metadataKinds, "prof") - tables_.metadataKinds.begin()),
+        profileKind_(numberOfKind("prof")),
+        assignmentKind_(numberOfKind("DIAssignID")),
         reader_(tables_.input, tables_.blockInfo, failurePosition_),
         nestedReader_(tables_.input, tables_.blockInfo, failurePosition_),
         constants_(tables_),
@@ -50,6 +51,10 @@ class BitcodeBodyReader : public BodyReader {
   }
 
  private:
+  u64 numberOfKind(std::string_view name) const {
+    return std::ranges::find(tables_.metadataKinds, name) - tables_.metadataKinds.begin();
+  }
+
   void readBody(const BlockSpan& body, Function& function) {
     reader_.open(body);
     require(reader_.nextRecord() && static_cast<Code>(record_.code) == Code::BlockCount,
@@ -60,15 +65,16 @@ class BitcodeBodyReader : public BodyReader {
     body_ = body;
     localMetadata_ = {};
     detail_ = function.debugDetail;
-    location_ = {};
+    location_ = lastLocation_ = {};
+    awaitsLocation_ = false;
     nextValue_ = firstLocal_ + module_.builder().global(function.symbol).valueType->count;
-    instructionCount_ = 0;
     blockStarts_.clear();
     bundle_ = {};
 
     for (BlockReader::Entry entry; (entry = reader_.next()) != BlockReader::Entry::End;) {
       entry == BlockReader::Entry::Record ? readRecord() : readBlock(reader_.block, function);
     }
+    if (awaitsLocation_) locate();
     failurePosition_ = body.start;
     require(blockStarts_.size() == blockCount, "a function has fewer blocks than it states");
     builder_.finish();
@@ -91,7 +97,8 @@ class BitcodeBodyReader : public BodyReader {
   /// Each record is pairs of a kind and a node, after the number of an instruction. The function's own come first.
   void readAttachments(const BlockSpan& block) {
     require(!builder_.inBlock(), "metadata is attached before the end of a block");
-    const bool wantWeights = module_.mayHaveWeights(localMetadata_);
+    const bool isWanted =
+        builder_.wantsHints() || builder_.wantsAssignments() || module_.mayHaveWeights(localMetadata_);
     Record& record = nestedReader_.record;
     nestedReader_.open(block);
     while (nestedReader_.nextRecord()) {
@@ -102,13 +109,14 @@ class BitcodeBodyReader : public BodyReader {
         }
         continue;
       }
-      if (!wantWeights && !builder_.wantsHints()) return;
+      if (!isWanted) return;
       const u64 instruction = record.take();
-      require(instruction < instructionCount_, "metadata is attached to no instruction");
+      require(instruction < builder_.instructionCount(), "metadata is attached to no instruction");
       while (!record.empty()) {
         const u64 kind = record.take();
         const MetadataId node = metadataId(record.take());
         if (kind == profileKind_) weigh(instruction, node);
+        if (kind == assignmentKind_) builder_.addAssignment(instruction, node);
         if (builder_.wantsHints()) builder_.attachToInstruction(instruction, tables_.metadataKind(kind), node);
       }
     }
@@ -116,7 +124,7 @@ class BitcodeBodyReader : public BodyReader {
 
   void weigh(u64 instruction, MetadataId profile) {
     const auto next = std::ranges::upper_bound(blockStarts_, instruction);
-    const bool isTerminator = instruction + 1 == (next == blockStarts_.end() ? instructionCount_ : *next);
+    const bool isTerminator = instruction + 1 == (next == blockStarts_.end() ? builder_.instructionCount() : *next);
     if (isTerminator) builder_.weigh(next - blockStarts_.begin() - 1, profile);
   }
 
@@ -128,10 +136,10 @@ class BitcodeBodyReader : public BodyReader {
         return;
       case Code::DebugDeclare:
       case Code::DebugAssign:
-        if (detail_ >= DebugDetail::Variables) readVariable();
-        return;
       case Code::DebugValue:
       case Code::DebugSimpleValue:
+        if (detail_ >= DebugDetail::Variables) readDebugRecord(static_cast<Code>(record_.code));
+        return;
       case Code::DebugLabel:
       case Code::DebugDeclareValue:
       case Code::BlockAddressUsers: return;
@@ -140,36 +148,60 @@ class BitcodeBodyReader : public BodyReader {
         return;
       default: break;
     }
+    if (awaitsLocation_) locate();
+    awaitsLocation_ = detail_ >= DebugDetail::Locations;
     if (!builder_.inBlock()) {
       builder_.startBlock(blockStarts_.size());
-      blockStarts_.push_back(instructionCount_);
+      blockStarts_.push_back(builder_.instructionCount());
     }
     builder_.startInstruction();
     const SourceValue result = readInstruction();
     builder_.endInstruction(result, fastMathFlags(std::exchange(statedFlags_, 0)));
     if (result) define(result);
-    ++instructionCount_;
   }
+
+  // Debug information. An instruction is followed by its location, and then by the records that come before it.
+
+  void locate() { builder_.locate(std::exchange(location_, {})); }
 
   void readLocation() {
     if (static_cast<Code>(record_.code) == Code::Location) {
-      location_ = {record_.takeIndex(), record_.takeIndex(), metadataId(record_.take() - 1)};
+      lastLocation_ = {record_.takeIndex(), record_.takeIndex(), metadataId(record_.take() - 1),
+                       metadataId(record_.takeOptional() - 1)};
     }
-    builder_.locate(location_);
+    location_ = lastLocation_;
   }
 
-  /// The record holds a location, a variable, an expression, and then a declaration's address. An assignment has a
-  /// value there, and ends with its address.
-  void readVariable() {
-    const std::span<const u64> operands = record_.take(static_cast<Code>(record_.code) == Code::DebugAssign ? 7 : 4);
-    const std::optional<u64> address = metadata_.wrappedValue(metadataId(operands.back()));
-    if (address && *address >= firstLocal_) builder_.declareVariable(*address - firstLocal_, metadataId(operands[1]));
+  SourceValue debugOperand(u64 number) const {
+    if (number < firstLocal_) return SourceValue::of(*tables_.values[number]);
+    return {.number = static_cast<u32>(number - firstLocal_), .kind = SourceValue::Kind::Forward};
+  }
+  SourceValue takeWrappedOperand() {
+    const std::optional<u64> number = metadata_.wrappedValue(takeMetadata());
+    return number ? debugOperand(*number) : SourceValue();
+  }
+
+  void readDebugRecord(Code code) {
+    DebugRecord record;
+    record.location = takeMetadata();
+    record.variable = takeMetadata();
+    record.expression = takeMetadata();
+    record.operand = code == Code::DebugSimpleValue ? debugOperand(takeNumber()) : takeWrappedOperand();
+    if (code == Code::DebugDeclare) record.kind = DebugRecord::Kind::Declaration;
+    if (code == Code::DebugAssign) {
+      record.kind = DebugRecord::Kind::Assignment;
+      record.identity = takeMetadata();
+      record.addressExpression = takeMetadata();
+      record.address = takeWrappedOperand();
+    }
+    builder_.addRecord(record);
   }
 
   // Operands
 
   void define(const SourceValue& value) { builder_.define(nextValue_++ - firstLocal_, value); }
   MetadataId metadataId(u64 number) const { return metadata_.idOf(number, body_); }
+  MetadataId takeMetadata() { return metadataId(record_.take()); }
   u64 takeFlags() { return statedFlags_ = record_.takeOptional(); }
   TypeRef takeType() { return tables_.type(record_.take()); }
   /// The distance wraps around for a forward reference.
@@ -264,7 +296,8 @@ class BitcodeBodyReader : public BodyReader {
     const SourceValue operand = takeValue();
     TypeRef type = takeType();
     const Cast cast = decodeCast(record_.take());
-    return builder_.cast(cast, operand, type, wrapFlags(takeFlags()));
+    const bool keepsFloat = cast == Cast::FPTrunc || cast == Cast::FPExt;
+    return builder_.cast(cast, operand, type, wrapFlags(keepsFloat ? takeFlags() : record_.takeOptional()));
   }
 
   SourceValue readCompare() {
@@ -444,7 +477,7 @@ class BitcodeBodyReader : public BodyReader {
   const BitcodeModule& module_;
   const BitcodeTables& tables_;
   const u32 firstLocal_;
-  const u64 profileKind_;
+  const u64 profileKind_, assignmentKind_;
   u64 failurePosition_ = 0;
   BlockReader reader_, nestedReader_;
   Record& record_ = reader_.record;
@@ -454,10 +487,10 @@ class BitcodeBodyReader : public BodyReader {
 
   BlockSpan body_, localMetadata_;
   DebugDetail detail_ = DebugDetail::None;
-  SourceLocation location_;
+  SourceLocation location_, lastLocation_;
+  bool awaitsLocation_ = false;
   u64 statedFlags_ = 0;  ///< Of the current instruction. They are fast-math flags if its result is a float.
   u32 nextValue_ = 0;
-  u32 instructionCount_ = 0;
   std::vector<u32> blockStarts_;  ///< The number of each block's first instruction.
   std::string_view bundle_;       ///< It comes before its call.
   std::vector<SourceValue> operands_;

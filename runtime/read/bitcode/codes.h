@@ -103,6 +103,7 @@ enum class MetadataCode : u32 {
   Name = 4,
   DistinctTuple = 5,
   NamedNode = 10,
+  Expression = 29,
   Strings = 35,
   GlobalAttachment = 36,
   IndexOffset = 38,

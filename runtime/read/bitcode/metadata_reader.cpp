@@ -141,8 +141,11 @@ void BitcodeMetadata::fillConstant(u64 value, Metadata& node) const {
   const Constant* constant = numberAt(value);
   if (!constant) return;
   if (constant->type->is(TypeKind::Integer)) node.kind = Metadata::Kind::Number;
-  if (constant->type->lowered == Type::floating(32)) node.kind = Metadata::Kind::Float;
-  if (node.kind != Metadata::Kind::Other) node.number = constant->number;
+  const Type type = constant->type->lowered;
+  if (type == Type::floating(32) || type == Type::floating(64)) node.kind = Metadata::Kind::Float;
+  if (node.kind == Metadata::Kind::Other) return;
+  node.number = constant->number;
+  node.size = type.bits();
 }
 
 /// A number that is only known when the program runs, such as the length of some arrays, reads as zero.
@@ -171,6 +174,11 @@ void BitcodeMetadata::fill(MetadataId id, Metadata& node) {
     node.operands = operands;
   } else if (code == MetadataCode::Value) {
     fillConstant(record.take(2)[1], node);
+  } else if (code == MetadataCode::Expression) {
+    constexpr u64 kVersion = 3;
+    if (record.take() >> 1 != kVersion) refuse("a DIExpression from an older LLVM");
+    node.kind = Metadata::Kind::Expression;
+    node.operations = arena_.copy(record.takeRest());
   } else if (const DebugNode* layout = std::ranges::find(kDebugNodes, record.code, &DebugNode::code);
              layout != std::end(kDebugNodes)) {
     fillFields(*layout, entry, node);
@@ -188,6 +196,8 @@ void BitcodeMetadata::fillFields(const DebugNode& layout, const Entry& entry, Me
     const u64 operand = operands[field.position];
     if (field.link) {
       node.*field.link = idOf(field.form == Form::Required ? operand : operand - 1, entry.body);
+    } else if (field.form == Form::Truth) {
+      if ((operand >> field.stated) & 1) node.properties |= field.property;
     } else if (field.form == Form::Constant) {
       node.*field.number = constant(idOf(operand - 1, entry.body));
     } else {

@@ -41,7 +41,7 @@ ValueId FunctionBuilder::lowerComposite(const Constant& constant) {
     case Kind::BlockAddress:
       if (constant.symbol != function_->symbol) return symbolAddress(constant);
       require(constant.type->is(TypeKind::Pointer), "a block address must be a pointer");
-      return function_->address(labelOf(*sourceBlock(constant.number).block), type);
+      return function_->address(labelOf(*namedBlock(constant.number).block), type);
     case Kind::Unsupported: refuse(constant.text());
     case Kind::InlineAsm: fail("inline assembly can only be called");
     default: return lowerWide(constant);

@@ -6,19 +6,19 @@
 
 namespace cg::reading {
 
-FunctionBuilder::SourceBlock& FunctionBuilder::sourceBlock(u32 number) {
+FunctionBuilder::NamedBlock& FunctionBuilder::namedBlock(u32 number) {
   if (number >= blocks_.size()) {
     require(number < blockLimit_, "a block number is out of range");
     blocks_.resize(std::min(number + 16, blockLimit_));
   }
-  SourceBlock& named = blocks_[number];
+  NamedBlock& named = blocks_[number];
   if (!named.block) named.block = function_->arena.make<Block>();
   return named;
 }
 
 void FunctionBuilder::startBlock(u32 number) {
   require(!inBlock(), "a block does not end with a terminator");
-  SourceBlock& named = sourceBlock(number);
+  NamedBlock& named = namedBlock(number);
   require(!named.started, "a block is defined twice");
   named.started = true;
   named.firstTarget = targets_.size();
@@ -30,7 +30,7 @@ void FunctionBuilder::startBlock(u32 number) {
 }
 
 void FunctionBuilder::endBlock() {
-  SourceBlock& named = blocks_[blockNumber_];
+  NamedBlock& named = blocks_[blockNumber_];
   named.targetCount = targets_.size() - named.firstTarget;
   block_ = nullptr;
 }
@@ -62,7 +62,7 @@ bool FunctionBuilder::retireLabels() {
 }
 
 u32 FunctionBuilder::addTarget(u32 number) {
-  SourceBlock& target = sourceBlock(number);
+  NamedBlock& target = namedBlock(number);
   if (!target.newestEdge || target.newestEdge->from != block_) {
     target.newestSuccessor = block_->successors.size();
     target.newestEdge = function_->connect(block_, target.block);
@@ -145,7 +145,7 @@ void FunctionBuilder::unreachable() {
 }
 
 void FunctionBuilder::weigh(u32 number, MetadataId profile) {
-  const SourceBlock& named = blocks_[number];
+  const NamedBlock& named = blocks_[number];
   const ArenaList<Edge*>& edges = named.block->successors;
   if (edges.size() < 2) return;
   const std::span<const MetadataId> operands = metadata_.operands(profile);

@@ -22,16 +22,22 @@ void FunctionBuilder::begin(Function& function, u32 blockLimit) {
   decidedBranches_.clear();
   results_.clear();
   ranges_.clear();
+  records_.clear();
+  assignments_.clear();
+  allocas_.clear();
+  blocksAsRead_.clear();
+  instructionCount_ = locatedRecords_ = 0;
+  wantsAssignments_ = false;
 
   defineParameters();
   for (const ExportedBlock& exported : owner_.exportedBlocks(function.symbol)) {
-    function.exportedLabels.push_back({labelOf(*sourceBlock(exported.number).block), exported.symbol});
+    function.exportedLabels.push_back({labelOf(*namedBlock(exported.number).block), exported.symbol});
   }
 }
 
 void FunctionBuilder::finish() {
   require(!inBlock() && !function_->blocks.empty(), "the function does not end with a terminator");
-  for (const SourceBlock& named : blocks_) require(!named.block || named.started, "a block is used but not defined");
+  for (const NamedBlock& named : blocks_) require(!named.block || named.started, "a block is used but not defined");
   require(function_->blocks.front()->predecessors.empty(), "the entry block cannot be the target of a branch");
   require(!function_->blocks.front()->address, "the entry block cannot have its address taken");
   for (const auto& [result, bits] : ranges_) assumeBits(result, bits);
@@ -39,6 +45,7 @@ void FunctionBuilder::finish() {
   resolvePlaceholders();
   pruneDecidedBranches();
   analyseControlFlow(*function_);
+  if (function_->debugDetail >= DebugDetail::Variables) finishRecords();
 
   if (retireLabels() || !placeholders_.empty()) {
     for (const Block* block : function_->blocks) {

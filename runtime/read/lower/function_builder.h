@@ -61,6 +61,18 @@ struct CallSite {
   std::string_view bundle;  ///< The tag of an operand bundle, if it has any.
 };
 
+/// A debug record as a reader finds it. A local operand is of kind Forward, and one that is not known is None.
+struct DebugRecord {
+  enum class Kind : u8 { Value, Declaration, Assignment };
+
+  Kind kind = Kind::Value;
+  MetadataId variable, location, expression;
+  SourceValue operand;
+  // Of an assignment
+  MetadataId identity, addressExpression;
+  SourceValue address;
+};
+
 class FunctionBuilder {
  public:
   FunctionBuilder(const ModuleBuilder& owner, MetadataDecoder& metadata)
@@ -144,8 +156,10 @@ class FunctionBuilder {
     firstOwnValue_ = function_->values.size();
   }
   void endInstruction(const SourceValue& result, u8 fastMath) {
+    ++instructionCount_;
     if (wantsHints()) noteResult(result, fastMath);
   }
+  u32 instructionCount() const { return instructionCount_; }
 
   // Hints, which only a target with lanes gets: hints.cpp
   bool wantsHints() const { return wantsHints_; }
@@ -154,13 +168,16 @@ class FunctionBuilder {
   void attachToFunction(std::string_view kind, MetadataId node);
 
   // Debug information: debug.cpp
+  /// Takes the records that come before an instruction, and then its location, which may be empty.
+  void addRecord(const DebugRecord& record);
   /// Applies to all that has been built since `startInstruction`.
   void locate(const SourceLocation& location);
-  /// `address` is the number of a value. Nothing is noted unless that is a stack slot.
-  void declareVariable(u32 address, MetadataId variable);
+  /// Whether any record so far needs the `!DIAssignID` attachments.
+  bool wantsAssignments() const { return wantsAssignments_; }
+  void addAssignment(u32 instruction, MetadataId identity) { assignments_.emplace_back(identity.index, instruction); }
 
  private:
-  struct SourceBlock {
+  struct NamedBlock {
     Block* block = nullptr;
     bool started = false;
     u32 firstTarget = 0, targetCount = 0;  ///< Its terminator's run of `targets_`.
@@ -182,6 +199,10 @@ class FunctionBuilder {
     std::span<const ValueId> parts;
   };
 
+  struct PendingRecord {
+    DebugRecord record;
+    u32 blockStart = 0, instruction = 0;  ///< The numbers of its block's first instruction, and of the one after it.
+  };
   struct Range {
     SourceValue result;
     u32 bits;
@@ -247,7 +268,7 @@ class FunctionBuilder {
   static i64 immediate(const SourceValue& value);
 
   // control.cpp
-  SourceBlock& sourceBlock(u32 number);
+  NamedBlock& namedBlock(u32 number);
   LabelId labelOf(Block& block);
   /// Gives the current block a successor unless it has that one already, and returns its place among them.
   u32 addTarget(u32 number);
@@ -290,6 +311,13 @@ class FunctionBuilder {
 
   // debug.cpp
   SlotId slotAt(const SourceValue& address) const;
+  void locateExactly(const SourceLocation& location);
+  void stamp(const SourceLocation& location, bool isNew);
+  SourceValue definitionOf(const SourceValue& operand) const;
+  bool followsItsStore(const PendingRecord& pending) const;
+  VariableRecord settleRecord(const PendingRecord& pending) const;
+  void finishRecords();
+  void orderSourceBlocks();
 
   // intrinsic_calls.cpp
   SourceValue callIntrinsic(const IntrinsicRule& rule, const CallSite& site);
@@ -313,12 +341,13 @@ class FunctionBuilder {
   Instr* entry_ = nullptr;
   BlockEnd unlocated_;
   u32 firstOwnValue_ = 0;
+  u32 instructionCount_ = 0;
   u32 blockNumber_ = 0;
   u32 blockLimit_ = 0;
   u32 constantDepth_ = 0;
   u32 constantSteps_ = 0;
   std::vector<SourceValue> locals_;
-  std::vector<SourceBlock> blocks_;
+  std::vector<NamedBlock> blocks_;
   std::vector<u32> targets_;  ///< For each target of each terminator, its place among the block's successors.
   std::vector<Incoming> incoming_;
   std::vector<PendingPhi> phis_;
@@ -326,6 +355,15 @@ class FunctionBuilder {
   std::vector<Instr*> decidedBranches_;  ///< Those whose condition is a constant.
   std::vector<SourceValue> results_;     ///< By instruction, if hints are wanted.
   std::vector<Range> ranges_;            ///< Applied last, as bitcode states them last.
+
+  // Debug information
+  std::vector<PendingRecord> records_;
+  u32 locatedRecords_ = 0;
+  u32 blockStart_ = 0;
+  bool wantsAssignments_ = false;
+  std::vector<std::pair<u32, u32>> assignments_;  ///< An identity, and an instruction that has it.
+  std::vector<u32> allocas_;                      ///< Their numbers among the instructions.
+  std::vector<const Block*> blocksAsRead_;
 
   // Scratch space
   std::vector<Edge*> edgeFrom_;  ///< By the index of a block: its edge to the block whose phis are being resolved.

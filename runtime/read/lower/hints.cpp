@@ -40,7 +40,8 @@ void FunctionBuilder::attachToInstruction(u32 instruction, std::string_view kind
   } else if (kind == "fpmath") {
     const std::span<const MetadataId> operands = metadata_.operands(node);
     const Metadata error = metadata_.decode(operands.empty() ? MetadataId() : operands.front());
-    if (error.kind == Metadata::Kind::Float && std::bit_cast<float>(static_cast<u32>(error.number)) >= kLooseError)
+    if (error.kind == Metadata::Kind::Float && error.size == 32 &&
+        std::bit_cast<float>(static_cast<u32>(error.number)) >= kLooseError)
       flagArithmetic(result, kLoose);
   }
 }

@@ -55,6 +55,7 @@ SourceValue FunctionBuilder::allocate(TypeRef type, const SourceValue& count, u3
     }
     // Distinct objects have distinct addresses, even if they are empty.
     const SlotId slot = function_->slots.add({Slot::Kind::Local, std::max<u64>(elements * type->size, 1), alignment});
+    allocas_.push_back(instructionCount_);
     return SourceValue::of(pointer, function_->address(slot, word));
   }
   const ValueId size =

@@ -36,7 +36,6 @@ class BodyParser : Parser {
     arena_ = &function.arena;
     function_ = function.symbol;
     nextNumber_ = 0;
-    instructionCount_ = 0;
     values_.reset(length);
     blocks_.reset(length);
     // The module numbered the blocks whose addresses it takes in this same way.
@@ -122,35 +121,68 @@ class BodyParser : Parser {
     } else if (name.is(TokenKind::Local)) {
       lexer_.reject(name, "this instruction has no result to name");
     }
-    while (lexer_.accept(',')) parseAttachment();
-    ++instructionCount_;
+    SourceLocation location;
+    while (lexer_.accept(',')) parseAttachment(location);
+    if (detail_ >= DebugDetail::Locations) builder_.locate(location);
   }
 
-  void parseAttachment() {
+  void parseAttachment(SourceLocation& location) {
     const std::string_view kind = lexer_.take(TokenKind::Metadata, "metadata").text;
-    if (kind == "prof" && !builder_.inBlock()) builder_.weigh(blockNumber_, outline_.metadataAt(token_));
-    if (builder_.wantsHints()) builder_.attachToInstruction(instructionCount_, kind, outline_.metadataAt(token_));
-    if (kind == "dbg" && detail_ >= DebugDetail::Locations) {
-      const Metadata location = metadata_->decode(outline_.metadataAt(token_));
-      builder_.locate({static_cast<u32>(location.line), static_cast<u32>(location.column), location.scope});
+    const MetadataId node = takeMetadata();
+    const u32 instruction = builder_.instructionCount() - 1;
+    if (kind == "prof" && !builder_.inBlock()) builder_.weigh(blockNumber_, node);
+    if (builder_.wantsHints()) builder_.attachToInstruction(instruction, kind, node);
+    if (detail_ >= DebugDetail::Variables && kind == "DIAssignID") builder_.addAssignment(instruction, node);
+    if (detail_ >= DebugDetail::Locations && kind == "dbg") {
+      const Metadata stated = metadata_->decode(node);
+      location = {static_cast<u32>(stated.line), static_cast<u32>(stated.column), stated.scope, stated.inlinedAt};
     }
-    skipMetadata();
   }
 
-  /// The variable is the second operand. The address is a declaration's first, and an assignment's fifth.
+  MetadataId takeMetadata() {
+    const MetadataId node = outline_.metadataAt(token_);
+    skipMetadata();
+    return node;
+  }
+  MetadataId takeNextMetadata() {
+    lexer_.expect(',');
+    return takeMetadata();
+  }
+
+  /// Only a local value or a number is of any use.
+  SourceValue parseDebugOperand() {
+    SourceValue operand;
+    if (TypeRef type = token_.is(TokenKind::Metadata) || token_.is('!') ? nullptr : parseType();
+        type && type->lowered) {
+      const bool isNumber = token_.is(TokenKind::Integer) || token_.is(TokenKind::Float) ||
+                            token_.word == "true"_word || token_.word == "false"_word || token_.word == "null"_word;
+      if (token_.is(TokenKind::Local))
+        operand = {.number = values_.numberOf(token_), .kind = SourceValue::Kind::Forward};
+      if (isNumber) operand = SourceValue::of(parseConstant(type));
+    }
+    while (!token_.is(',') && !token_.is(')') && !token_.is(TokenKind::End)) lexer_.skip();
+    return operand;
+  }
+
   void parseDebugRecord() {
-    const std::string_view kind = lexer_.take(TokenKind::Hash, "a debug record").text;
-    if (detail_ < DebugDetail::Variables || (kind != "dbg_declare" && kind != "dbg_assign")) return lexer_.skip();
-    std::vector<Token> lastTokens;
+    using Kind = DebugRecord::Kind;
+    const std::string_view name = lexer_.take(TokenKind::Hash, "a debug record").text;
+    const Kind kind = name == "dbg_declare" ? Kind::Declaration : name == "dbg_assign" ? Kind::Assignment : Kind::Value;
+    if (detail_ < DebugDetail::Variables || (kind == Kind::Value && name != "dbg_value")) return lexer_.skip();
+    DebugRecord record = {kind};
     lexer_.expect('(');
-    parseList(')', [&] {
-      Token& last = lastTokens.emplace_back();
-      for (; !token_.is(',') && !token_.is(')') && !token_.is(TokenKind::End); lexer_.skip()) last = token_;
-    });
-    lastTokens.resize(5);
-    const Token& address = lastTokens[kind == "dbg_assign" ? 4 : 0];
-    if (address.is(TokenKind::Local))
-      builder_.declareVariable(values_.numberOf(address), outline_.metadataAt(lastTokens[1]));
+    record.operand = parseDebugOperand();
+    record.variable = takeNextMetadata();
+    record.expression = takeNextMetadata();
+    if (kind == Kind::Assignment) {
+      record.identity = takeNextMetadata();
+      lexer_.expect(',');
+      record.address = parseDebugOperand();
+      record.addressExpression = takeNextMetadata();
+    }
+    record.location = takeNextMetadata();
+    lexer_.expect(')');
+    builder_.addRecord(record);
   }
 
   // Operands
@@ -497,7 +529,6 @@ class BodyParser : Parser {
   LocalNames values_;
   u64 nextNumber_ = 0;  ///< Values and blocks that have no name share one sequence of numbers.
   u32 blockNumber_ = 0;
-  u32 instructionCount_ = 0;
 
   // The lists of the instruction that is being parsed
   std::vector<SourceValue> operands_;

@@ -1,50 +1,16 @@
 #include "read/text/metadata_reader.h"
 
+#include "read/text/debug_names.h"
 #include "read/text/numbers.h"
 
 namespace cg::reading {
-namespace {
-
-/// Zero for the names that nothing tells apart.
-i64 valueOfName(u64 word) {
-  switch (word) {
-    case "DW_TAG_array_type"_word: return dwarf::kArray;
-    case "DW_TAG_enumeration_type"_word: return dwarf::kEnumeration;
-    case "DW_TAG_member"_word: return dwarf::kMember;
-    case "DW_TAG_pointer_type"_word: return dwarf::kPointer;
-    case "DW_TAG_structure_type"_word: return dwarf::kStructure;
-    case "DW_TAG_typedef"_word: return dwarf::kTypedef;
-    case "DW_TAG_union_type"_word: return dwarf::kUnion;
-    case "DW_TAG_const_type"_word: return dwarf::kConst;
-    case "DW_TAG_variant_part"_word: return dwarf::kVariantPart;
-    case "DW_TAG_volatile_type"_word: return dwarf::kVolatile;
-    case "DW_TAG_restrict_type"_word: return dwarf::kRestrict;
-    case "DW_TAG_atomic_type"_word: return dwarf::kAtomic;
-    case "DW_ATE_boolean"_word: return dwarf::kBoolean;
-    case "DW_ATE_float"_word: return dwarf::kFloat;
-    case "DW_ATE_signed"_word: return dwarf::kSigned;
-    case "DW_ATE_signed_char"_word: return dwarf::kSignedCharacter;
-    case "DW_ATE_unsigned"_word: return dwarf::kUnsigned;
-    case "DW_ATE_unsigned_char"_word: return dwarf::kUnsignedCharacter;
-    case "DW_ATE_UTF"_word: return dwarf::kUnicode;
-    case "DIFlagFwdDecl"_word: return Metadata::kForwardDeclaration;
-    case "DIFlagBitField"_word: return Metadata::kBitField;
-    case "DISPFlagLocalToUnit"_word: return Metadata::kLocalToUnit;
-    case "DISPFlagDefinition"_word: return Metadata::kDefinition;
-    case "FullDebug"_word: return 1;
-    case "LineTablesOnly"_word: return 2;
-    case "DebugDirectivesOnly"_word: return 3;
-    default: return 0;
-  }
-}
-
-}  // namespace
 
 void TextMetadata::fill(MetadataId id, Metadata& node) {
   lexer_.seek(id.index);
   lexer_.acceptWord("distinct"_word);
   if (token_.is(TokenKind::Metadata)) {
     if (token_.numbered) lexer_.reject(token_, fmt::format("!{} is not defined", token_.number));
+    if (token_.text == "DIExpression") return fillExpression(node);
     const DebugNode* layout = std::ranges::find(kDebugNodes, token_.text, &DebugNode::name);
     if (layout != std::end(kDebugNodes)) fillFields(*layout, node);
   } else if (token_.is(TokenKind::IntegerType)) {
@@ -54,12 +20,9 @@ void TextMetadata::fill(MetadataId id, Metadata& node) {
     if (bits == 0 || !(token_.is(TokenKind::Integer) || isBoolean)) return;
     node.kind = Metadata::Kind::Number;
     node.number = signExtend(isBoolean ? token_.word == "true"_word : token_.number, bits);
-  } else if (lexer_.acceptWord("float"_word)) {
-    static constexpr SourceType kFloat = {.kind = TypeKind::Float, .lowered = Type::floating(32)};
-    Constant& constant = newConstant(arena_, &kFloat);
-    if (!token_.is(TokenKind::Float) || !setFloat(constant, token_.text, arena_)) return;
-    node.kind = Metadata::Kind::Float;
-    node.number = constant.number;
+    node.size = static_cast<i64>(bits);
+  } else if (token_.word == "float"_word || token_.word == "double"_word) {
+    fillFloat(node);
   } else if (token_.is(TokenKind::String) || lexer_.accept('!')) {
     if (lexer_.accept('{')) return fillTuple(node);
     node.kind = Metadata::Kind::String;
@@ -82,6 +45,28 @@ void TextMetadata::fillTuple(Metadata& node) {
   node.operands = arena_.copy<MetadataId>(operands_);
 }
 
+void TextMetadata::fillFloat(Metadata& node) {
+  const SourceType type = {.kind = TypeKind::Float, .lowered = Type::floating(token_.word == "float"_word ? 32 : 64)};
+  Constant constant;
+  constant.type = &type;
+  lexer_.advance();
+  if (!token_.is(TokenKind::Float) || !setFloat(constant, token_.text, arena_)) return;
+  node.kind = Metadata::Kind::Float;
+  node.number = constant.number;
+  node.size = type.lowered.bits();
+}
+
+void TextMetadata::fillExpression(Metadata& node) {
+  node.kind = Metadata::Kind::Expression;
+  lexer_.advance();
+  lexer_.expect('(');
+  if (token_.is(')')) return;
+  operations_.clear();
+  do operations_.push_back(takeNumber());
+  while (lexer_.accept(','));
+  node.operations = arena_.copy<u64>(operations_);
+}
+
 void TextMetadata::fillFields(const DebugNode& layout, Metadata& node) {
   node.kind = layout.kind;
   lexer_.advance();
@@ -89,9 +74,11 @@ void TextMetadata::fillFields(const DebugNode& layout, Metadata& node) {
   if (token_.is(')')) return;
   do {
     const std::string_view key = lexer_.take(TokenKind::Label, "the name of a field").text;
-    if (const auto field = std::ranges::find(layout.fields, key, &DebugField::key); field != layout.fields.end()) {
-      if (field->link) node.*field->link = outline_.metadataAt(token_);
-      if (field->number) node.*field->number = takeNumber();
+    for (const DebugField& field : layout.fields) {
+      if (field.key != key) continue;
+      if (field.link) node.*field.link = outline_.metadataAt(token_);
+      if (field.number) node.*field.number = takeNumber();
+      if (field.property && takeNumber()) node.properties |= field.property;
     }
     skipTo(')');
   } while (lexer_.accept(','));
@@ -101,7 +88,7 @@ void TextMetadata::fillFields(const DebugNode& layout, Metadata& node) {
 i64 TextMetadata::takeNumber() {
   i64 value = 0;
   do {
-    value |= token_.is(TokenKind::Integer) ? static_cast<i64>(token_.number) : valueOfName(token_.word);
+    value |= token_.is(TokenKind::Integer) ? static_cast<i64>(token_.number) : valueOfDebugName(token_.word);
     lexer_.skip();
   } while (lexer_.accept('|'));
   return value;

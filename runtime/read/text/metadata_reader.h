@@ -16,6 +16,8 @@ class TextMetadata : public MetadataDecoder {
 
  private:
   void fillTuple(Metadata& node);
+  void fillFloat(Metadata& node);
+  void fillExpression(Metadata& node);
   void fillFields(const DebugNode& layout, Metadata& node);
   i64 takeNumber();
   void skipTo(char close);
@@ -24,6 +26,7 @@ class TextMetadata : public MetadataDecoder {
   Lexer lexer_;
   const Token& token_ = lexer_.token;
   std::vector<MetadataId> operands_;
+  std::vector<u64> operations_;
 };
 
 }  // namespace cg::reading
