@@ -8,12 +8,14 @@ enum Encoding : u32 { kFixed = 1, kVariable, kArray, kCharacter, kBlob };
 
 constexpr u32 kSetBlockKind = 1;
 constexpr u32 kMaxWidth = 32;
+constexpr u32 kPeekedBits = 56;
 constexpr const char* kTruncated = "the bitcode is truncated, or a length in it is wrong";
 
 [[gnu::always_inline]] inline u64 readValue(BitCursor& cursor, const Abbreviation::Field& field) {
-  const u64 bits = cursor.peek() & field.mask;
+  const u64 peeked = cursor.peek();
   cursor.position += field.width;
-  if (bits & field.more) return cursor.continueVariable(bits ^ field.more, field.width);
+  if (peeked & field.more) return cursor.continueVariable(peeked, field.width);
+  const u64 bits = peeked & field.mask;
   if (field.character) return "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"[bits];
   return field.literal | bits;
 }
@@ -85,6 +87,31 @@ bool BlockReader::nextRecord() {
   return entry == Entry::Record;
 }
 
+bool BlockReader::skipRecord(u64 codes) {
+  const auto isSkipped = [&](u64 code) { return code < 64 && ((codes >> code) & 1); };
+  BitCursor cursor = cursor_;
+  const u64 id = cursor.fixed(span_.abbreviationWidth);
+  if (id == kUnabbreviated) {
+    if (!isSkipped(cursor.variable(6))) return false;
+    const u64 count = cursor.variable(6);
+    if (count > cursor.bitsLeft() / 6) return false;
+    cursor.skipNumbers(count);
+  } else {
+    if (id - kFirstDefined >= abbreviations_.size()) return false;
+    const Abbreviation& abbreviation = abbreviations_[id - kFirstDefined];
+    if (abbreviation.tail != Abbreviation::Tail::None || !isSkipped(readValue(cursor, abbreviation.fields[0])))
+      return false;
+    for (const Abbreviation::Field& field : abbreviation.fields.subspan(1)) {
+      const u64 ends = ~cursor.peek() & field.moreBits;
+      if (field.more && !ends) return false;
+      cursor.position += field.more ? std::countr_zero(ends) + 1 : field.width;
+    }
+  }
+  if (cursor.position > span_.end) return false;
+  entryStart_ = std::exchange(cursor_.position, cursor.position);
+  return true;
+}
+
 std::optional<u64> BlockReader::startList(u32 code) {
   entryStart_ = cursor_.position;
   const u64 id = cursor_.fixed(span_.abbreviationWidth);
@@ -122,7 +149,10 @@ Abbreviation::Field BlockReader::readField(u64 encoding) {
   const u64 width = cursor_.variable(5);
   require(width <= kMaxWidth && (encoding == kFixed || width != 1), "an abbreviation has a field of a wrong width");
   const u32 mask = lowMask(width);
-  return {.mask = mask, .more = encoding == kVariable ? mask ^ mask >> 1 : 0, .width = static_cast<u8>(width)};
+  Abbreviation::Field field = {
+      .mask = mask, .more = encoding == kVariable ? mask ^ mask >> 1 : 0, .width = static_cast<u8>(width)};
+  for (u64 end = width; field.more && end <= kPeekedBits; end += width) field.moreBits |= u64{1} << (end - 1);
+  return field;
 }
 
 Abbreviation BlockReader::readAbbreviation() {

@@ -40,16 +40,37 @@ class BitCursor {
   /// A number in chunks of `width` bits, whose top bits say that more follow.
   u64 variable(u32 width) {
     const u64 more = u64{1} << (width - 1);
-    const u64 first = fixed(width);
-    return first & more ? continueVariable(first ^ more, width) : first;
+    const u64 bits = peek();
+    position += width;
+    return bits & more ? continueVariable(bits, width) : bits & (more - 1);
   }
-  u64 continueVariable(u64 value, u32 width) {
+  /// `bits` were peeked at the first chunk, which the position has passed.
+  u64 continueVariable(u64 bits, u32 width) {
     const u64 more = u64{1} << (width - 1);
+    u64 value = bits & (more - 1);
     for (u32 shift = width - 1;; shift += width - 1) {
-      require(shift < 64, "a number has too many bits");
-      const u64 chunk = fixed(width);
-      value |= (chunk & ~more) << shift;
-      if (!(chunk & more)) return value;
+      // Chunks of up to eight bits that hold a 32-bit number are all in the first peek.
+      if (shift < 32 && width <= 8 && width >= 3) [[likely]] {
+        bits >>= width;
+      } else {
+        require(shift < 64, "a number has too many bits");
+        bits = peek();
+      }
+      position += width;
+      value |= (bits & (more - 1)) << shift;
+      if (!(bits & more)) return value;
+    }
+  }
+  /// Steps over so many numbers in chunks of six bits.
+  void skipNumbers(u64 count) {
+    constexpr u32 kChunks = 9;
+    constexpr u64 kTopBits = 0x20820820820820;
+    for (; count > 0; position += 6 * kChunks) {
+      for (u64 ends = ~peek() & kTopBits; ends != 0; ends &= ends - 1) {
+        if (--count > 0) continue;
+        position += std::countr_zero(ends) + 1;
+        return;
+      }
     }
   }
   void alignToWord() { position = alignUp(position, 32); }
@@ -68,7 +89,8 @@ struct Abbreviation {
   struct Field {
     u64 literal = 0;
     u32 mask = 0;
-    u32 more = 0;  ///< The bit that says that another chunk follows.
+    u32 more = 0;      ///< The bit that says that another chunk follows.
+    u64 moreBits = 0;  ///< That bit of each chunk in a peek.
     u8 width = 0;
     bool character = false;  ///< Six bits that stand for one of [a-zA-Z0-9._].
   };
@@ -151,6 +173,8 @@ class BlockReader {
   Entry next();
   /// Steps over nested blocks, and returns false at the end.
   bool nextRecord();
+  /// Steps over the next record if its code is among the bits of `codes`, and if that is quick. Otherwise does nothing.
+  bool skipRecord(u64 codes);
   /// If the next record has this code and is a list of numbers in chunks of six bits, stops at the first of them and
   /// returns how many there are.
   std::optional<u64> startList(u32 code);

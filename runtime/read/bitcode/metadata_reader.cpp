@@ -7,6 +7,11 @@ constexpr const char* kOutOfRange = "a metadata number is out of range";
 /// A wrong number is an error only if its node is wanted.
 constexpr MetadataId kWrongId(MetadataId::kNone - 1);
 
+constexpr u64 bitOf(MetadataCode code) { return u64{1} << static_cast<u32>(code); }
+constexpr u64 kNodeCodes =
+    ~(bitOf(MetadataCode::Strings) | bitOf(MetadataCode::IndexOffset) | bitOf(MetadataCode::Name) |
+      bitOf(MetadataCode::NamedNode) | bitOf(MetadataCode::GlobalAttachment));
+
 /// The record holds flags, the width, the name and the value.
 i64 enumeratorValue(std::span<const u64> operands) {
   constexpr u64 kUnsigned = 2;
@@ -20,7 +25,9 @@ void MetadataIndex::build(BlockReader& reader, const BitcodeTables& tables) {
   lengths_.read({}, 0);
   distances_.read({}, 0);
   scanned_.clear();
-  while (reader.nextRecord()) {
+  while (true) {
+    while (reader.skipRecord(kNodeCodes)) scanned_.push_back(reader.entryStart());
+    if (!reader.nextRecord()) return;
     Record& record = reader.record;
     switch (static_cast<MetadataCode>(record.code)) {
       case MetadataCode::Strings: readStrings(record); break;
@@ -187,22 +194,28 @@ void BitcodeMetadata::fill(MetadataId id, Metadata& node) {
 
 void BitcodeMetadata::fillFields(const DebugNode& layout, const Entry& entry, Metadata& node) {
   using Form = DebugField::Form;
-  // A copy, as looking up a constant reads another record. Operands that a writer leaves out are zero.
-  std::array<u64, 24> operands{};
-  std::ranges::copy(entry.record->take(std::min(entry.record->size(), operands.size())), operands.begin());
-  if ((operands[0] & layout.version) != layout.version) refuse(fmt::format("a {} from an older LLVM", layout.name));
+  const std::span<const u64> operands = entry.record->takeRest();
+  if (operands.empty() || (operands[0] & layout.version) != layout.version)
+    refuse(fmt::format("a {} from an older LLVM", layout.name));
   node.kind = layout.kind;
+  bool hasConstants = false;
   for (const DebugField& field : layout.fields) {
-    const u64 operand = operands[field.position];
+    // Operands that a writer leaves out are zero.
+    const u64 operand = field.position < operands.size() ? operands[field.position] : 0;
     if (field.link) {
       node.*field.link = idOf(field.form == Form::Required ? operand : operand - 1, entry.body);
     } else if (field.form == Form::Truth) {
       if ((operand >> field.stated) & 1) node.properties |= field.property;
-    } else if (field.form == Form::Constant) {
-      node.*field.number = constant(idOf(operand - 1, entry.body));
     } else {
-      node.*field.number = field.form == Form::Enumerator ? enumeratorValue(operands) : static_cast<i64>(operand);
+      node.*field.number =
+          field.form == Form::Enumerator && operand ? enumeratorValue(operands) : static_cast<i64>(operand);
+      hasConstants |= field.form == Form::Constant && operand;
     }
+  }
+  if (!hasConstants) return;
+  // These come last, as looking one up reads another record.
+  for (const DebugField& field : layout.fields) {
+    if (field.form == Form::Constant) node.*field.number = constant(idOf(node.*field.number - u64{1}, entry.body));
   }
 }
 
