@@ -313,6 +313,14 @@ void Assembler::readSection(int pushes) {
   if (scanner_.match(", unique,")) unique = static_cast<i64>(count() + 1);
   if (pushes) pushed_.emplace_back(symbols.section, previous_);
   switchTo(findSection(std::move(wanted), key, isComdat));
+  // Debug information refers to its strings by the section's name and an offset. A linker that merges them follows
+  // such an offset only from the section's own symbol.
+  if ((section().flags & (SHF_MERGE | SHF_ALLOC)) == SHF_MERGE && !section().symbol &&
+      !symbols.isDefined(sectionName)) {
+    const SymbolId id = symbols.named(sectionName);
+    object.symbols[id] = {.section = symbols.section, .type = STT_SECTION};
+    section().symbol = id;
+  }
 }
 
 void Assembler::readPopSection(int /*unused*/) {

@@ -1,7 +1,10 @@
 // Writes a module as assembly text, in the dialect that GNU as and llvm-mc share.
 #include <deque>
+#include <optional>
 
 #include "emit/code_printer.h"
+#include "emit/dwarf/describer.h"
+#include "emit/dwarf/writer.h"
 #include "emit/emitter.h"
 #include "emit/extension.h"
 #include "emit/outline.h"
@@ -29,6 +32,8 @@ struct Body {
   std::span<const CodeMark> marks;
   MetadataId subprogram;
   std::span<const u8> summary;
+  u32 start = 0;  ///< In the text, after the function's name.
+  dwarf::Description description;
 };
 
 /// Prints a function from its alignment to its size.
@@ -47,6 +52,7 @@ class BodyPrinter final : public FunctionEmitter {
     const std::string_view name = names_[function.symbol];
     text_.clear();
     text_ << "\t.p2align\t" << floorLog2(alignmentOf(function, target_)) << ", 0\n" << name << ":\n";
+    const u32 start = text_.view().size();
     extension_.printFunctionStart(text_, function);
     code_.print(function, index);
     text_ << "\t.size\t" << name << ", .-" << name << '\n';
@@ -55,7 +61,10 @@ class BodyPrinter final : public FunctionEmitter {
     summary_.clear();
     extension_.summarize(function, summary_);
     bodies_[index] = {finished_.copy(text_.view()), finished_.copy(code_.marks()), function.subprogram,
-                      finished_.copy<u8>(summary_)};
+                      finished_.copy<u8>(summary_), start};
+    if (function.debugDetail != DebugDetail::Everything) return;
+    if (!describer_) describer_.emplace(*function.module);
+    bodies_[index].description = describer_->describe(function);
   }
 
   bool hasUsed(SymbolId symbol) const { return code_.hasUsed(symbol); }
@@ -70,6 +79,7 @@ class BodyPrinter final : public FunctionEmitter {
   CodePrinter code_;
   std::vector<u8> summary_;
   Arena finished_;
+  std::optional<dwarf::Describer> describer_;
 };
 
 class AssemblyEmitter final : public ModuleEmitter {
@@ -90,8 +100,10 @@ class AssemblyEmitter final : public ModuleEmitter {
     printFileStart();
     text_ << context_.module.assembly << (context_.module.assembly.empty() ? "" : "\n");
     if (context_.module.hasDebugInfo) debug_ = extension_->makeDebugWriter(context_.module, outline_);
+    if (getsDwarf(context_.module, target_)) dwarf_.emplace(context_.module, target_, outline_);
     for (size_t i = 0; i < bodies_.size(); ++i) printFunction(context_.module.bodies[i], bodies_[i]);
     if (debug_) debug_->finish();
+    if (dwarf_) dwarf_->finish();
     std::vector<std::span<const u8>> summaries;
     std::ranges::transform(bodies_, std::back_inserter(summaries), &Body::summary);
     extension_->describeFunctions(outline_, context_, summaries);
@@ -158,12 +170,17 @@ class AssemblyEmitter final : public ModuleEmitter {
     u32 copied = 0;
     const auto copyUpTo = [&](u32 end) { text_ << body.text.substr(0, end).substr(std::exchange(copied, end)); };
     SymbolId label;
+    const auto putLabel = [&](u32 position) {
+      copyUpTo(position);
+      label = names_.addLabel(outline_.object);
+      text_ << names_[label] << ":\n";
+    };
+    if (dwarf_) {
+      putLabel(body.start);
+      dwarf_->addFunction(body.description, {label});
+    }
     for (const CodeMark& mark : body.marks) {
-      if (debug_ && mark.position > copied) {
-        copyUpTo(mark.position);
-        label = names_.addLabel(outline_.object);
-        text_ << names_[label] << ":\n";
-      }
+      if (debug_ && mark.position > copied) putLabel(mark.position);
       if (debug_) debug_->addMark(mark, {label});
       if (!mark.field) continue;
       copyUpTo(mark.hole);
@@ -248,6 +265,7 @@ class AssemblyEmitter final : public ModuleEmitter {
   SymbolNames names_{object_};
   std::unique_ptr<FormatExtension> extension_;
   std::unique_ptr<DebugWriter> debug_;
+  std::optional<dwarf::Writer> dwarf_;
   std::vector<Body> bodies_;
   std::deque<BodyPrinter> printers_;
   std::vector<bool> usedByData_;

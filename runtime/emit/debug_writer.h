@@ -55,8 +55,11 @@ class CodeMarker {
   std::vector<CodeMark> marks_;
 };
 
-/// `None` if the target's objects have no debug information.
+/// `None` if the target's objects have no debug information. One with no writer of its own gets DWARF if it can.
 DebugDetail debugDetailFor(const Target& target);
+inline bool getsDwarf(const Module& module, const Target& target) {
+  return module.hasDebugInfo && debugDetailFor(target) == DebugDetail::Everything;
+}
 
 /// Fails if the number does not fit the mark's field. `writer` is null if the module has no debug information.
 i64 numberFor(const CodeMark& mark, DebugWriter* writer, const Module& module);

@@ -1,6 +1,9 @@
 // Joins encoded functions and the module's data into an object.
 #include <deque>
+#include <optional>
 
+#include "emit/dwarf/describer.h"
+#include "emit/dwarf/writer.h"
 #include "emit/elf_writer.h"
 #include "emit/emitter.h"
 #include "emit/encoder.h"
@@ -16,6 +19,7 @@ struct Body {
   std::span<const u8> summary;
   MetadataId subprogram;
   Encoder* encoder = nullptr;
+  dwarf::Description description;
 };
 
 class BodyEncoder final : public FunctionEmitter {
@@ -27,6 +31,9 @@ class BodyEncoder final : public FunctionEmitter {
     summary_.clear();
     extension_.summarize(function, summary_);
     bodies_[index] = {encoder_.encode(function), summaries_.copy<u8>(summary_), function.subprogram, &encoder_};
+    if (function.debugDetail != DebugDetail::Everything) return;
+    if (!describer_) describer_.emplace(*function.module);
+    bodies_[index].description = describer_->describe(function);
   }
 
  private:
@@ -35,6 +42,7 @@ class BodyEncoder final : public FunctionEmitter {
   std::span<Body> bodies_;
   std::vector<u8> summary_;
   Arena summaries_;
+  std::optional<dwarf::Describer> describer_;
 };
 
 class ObjectEmitter final : public ModuleEmitter {
@@ -50,9 +58,11 @@ class ObjectEmitter final : public ModuleEmitter {
 
   std::string finish() override {
     if (context_.module.hasDebugInfo) debug_ = extension_->makeDebugWriter(context_.module, outline_);
+    if (getsDwarf(context_.module, target_)) dwarf_.emplace(context_.module, target_, outline_);
     endsInCode_.resize(object_.sections.size());
     for (size_t i = 0; i < bodies_.size(); ++i) addFunction(context_.module.bodies[i], bodies_[i]);
     if (debug_) debug_->finish();
+    if (dwarf_) dwarf_->finish();
     std::vector<std::span<const u8>> summaries;
     std::ranges::transform(bodies_, std::back_inserter(summaries), &Body::summary);
     extension_->describeFunctions(outline_, context_, summaries);
@@ -65,6 +75,8 @@ class ObjectEmitter final : public ModuleEmitter {
     for (const Outline::Alias& alias : outline_.aliases) placeAlias(alias);
     for (size_t i = 0; i < offsets.size(); ++i) {
       const Outline::Datum& datum = outline_.data[i];
+      std::vector<Relocation>& relocations = object_.sections[datum.section].relocations;
+      if (relocations.empty()) relocations.reserve(datum.references.size());
       for (const DataReference& reference : datum.references) addReference(datum, offsets[i], reference);
     }
 
@@ -101,6 +113,7 @@ class ObjectEmitter final : public ModuleEmitter {
     }
     extension_->addFunction(object_, id, body.summary);
     addMarks(id, body);
+    if (dwarf_) dwarf_->addFunction(body.description, {object_.sectionSymbol(sectionId), static_cast<i64>(start)});
   }
 
   SymbolId addLabelTable(u64 labelOffset) {
@@ -174,6 +187,7 @@ class ObjectEmitter final : public ModuleEmitter {
   Object& object_ = outline_.object;
   std::unique_ptr<FormatExtension> extension_;
   std::unique_ptr<DebugWriter> debug_;
+  std::optional<dwarf::Writer> dwarf_;
   std::vector<Body> bodies_;
   std::deque<BodyEncoder> encoders_;
   Table<SectionId, u8> endsInCode_;

@@ -95,7 +95,8 @@ SymbolNames::SymbolNames(const Object& object) : labelPrefix_(std::string(kTempo
 void SymbolNames::catchUp(const Object& object) {
   while (names_.size() < object.symbols.size()) {
     Text spelling;
-    printName(spelling, object.symbols[SymbolId(names_.size())].name);
+    const ObjectSymbol& symbol = object.symbols[SymbolId(names_.size())];
+    printName(spelling, symbol.type == STT_SECTION ? object.sections[symbol.section].name : symbol.name);
     names_.add(arena_.copy(spelling.view()));
   }
 }

@@ -1,11 +1,9 @@
 #include "ir/debug.h"
 
-#include "ir/function.h"
+#include "target/subtarget.h"
 
 namespace cg {
 namespace {
-
-using Role = SourcePoint::Role;
 
 class AllocationNotes {
  public:
@@ -57,6 +55,7 @@ class AllocationNotes {
     const u32 endLocation = block.last->location;
     Instr* waiting = block.first;
     u32 latest = block.predecessors.size() == 1 ? block.predecessors[0]->from->last->location : 0;
+    if (latest && !point(latest).home) latest = 0;
     const auto fillUpTo = [&](const Instr* end, u32 location) {
       for (; waiting != end; waiting = waiting->next) waiting->location = location;
     };
@@ -71,22 +70,21 @@ class AllocationNotes {
     fillUpTo(nullptr, latest);
   }
 
-  static Role roleOf(const Instr& instr) {
-    if (instr.op == Op::InlineAsm || instr.op == Op::AsmGoto) return Role::Assembly;
-    if (!instr.next && instr.block->successors.empty() && instr.op != Op::Unreachable) return Role::Exit;
-    return instr.op == Op::Spill ? Role::Spill : instr.op == Op::Reload ? Role::Reload : Role::Plain;
+  bool isToBeExpanded(const Instr& instr) const {
+    const bool vanishes = instr.op == Op::Phi || instr.op == Op::Entry || instr.op == Op::Jump;
+    return !vanishes && (function_.subtarget->target.traits(instr.op) & (kMachine | kPseudo)) != kMachine;
   }
 
-  /// Makes each location belong to one block, and to one instruction if that has a role.
+  /// Makes each location belong to one block, and to one instruction where SourcePoint::original says so.
   void claimLocations(Block& block) {
     u32 original = 0, copy = 0;
     for (Instr& instr : block) {
-      if (const Role role = roleOf(instr); role != Role::Plain) {
+      const bool isExit = !instr.next && block.successors.empty() && instr.op != Op::Unreachable;
+      if (isExit || isToBeExpanded(instr)) {
         // A point with no home tells nothing about variables.
         instr.location = instr.location ? copyLocation(instr.location, block) : addLocation({}, {});
-        point(instr.location).role = role;
-        if (role == Role::Spill || role == Role::Reload)
-          point(instr.location).slot = SlotId(function_.references[instr.uses().back().reference()].index);
+        point(instr.location).original = &instr;
+        point(instr.location).isExit = isExit;
       } else if (instr.location && !point(instr.location).home) {
         point(instr.location).home = &block;
       } else if (instr.location && point(instr.location).home != &block) {

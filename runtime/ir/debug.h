@@ -46,13 +46,13 @@ struct SourceBlock {
 
 /// Where the instructions with one location come from, and where they were once registers had been allocated.
 struct SourcePoint {
-  enum class Role : u8 { Plain, Spill, Reload, Assembly, Exit };
-
   u32 block = 0;
   u32 endRecord = 0;  ///< The records of its block that come before it end here.
   const Block* home = nullptr;
-  SlotId slot;  ///< Of a spill or a reload.
-  Role role = Role::Plain;
+  /// Set if the location is this instruction's alone: it leaves the function, or it is still to be expanded, and what
+  /// it becomes will not name its values.
+  const Instr* original = nullptr;
+  bool isExit = false;
 };
 
 /// A block once registers had been allocated.

@@ -1,0 +1,75 @@
+// The numbers of DWARF's attributes and forms.
+#pragma once
+
+#include "ir/dwarf.h"
+
+namespace cg::dwarf {
+
+enum class Attribute : u16 {
+  Location = 0x02,
+  Name = 0x03,
+  ByteSize = 0x0B,
+  BitSize = 0x0D,
+  Lines = 0x10,
+  LowAddress = 0x11,
+  HighAddress = 0x12,
+  Language = 0x13,
+  Import = 0x18,
+  Directory = 0x1B,
+  ConstantValue = 0x1C,
+  ContainingType = 0x1D,
+  IsDefault = 0x1E,
+  Inline = 0x20,
+  Producer = 0x25,
+  Prototyped = 0x27,
+  AbstractOrigin = 0x31,
+  Accessibility = 0x32,
+  Artificial = 0x34,
+  CallingConvention = 0x36,
+  Count = 0x37,
+  MemberLocation = 0x38,
+  File = 0x3A,
+  Line = 0x3B,
+  Declaration = 0x3C,
+  Encoding = 0x3E,
+  External = 0x3F,
+  FrameBase = 0x40,
+  Friend = 0x41,
+  Specification = 0x47,
+  Type = 0x49,
+  Virtuality = 0x4C,
+  TableSlot = 0x4D,
+  Ranges = 0x55,
+  CallColumn = 0x57,
+  CallFile = 0x58,
+  CallLine = 0x59,
+  Explicit = 0x63,
+  BitOffset = 0x6B,
+  ScopedEnumeration = 0x6D,
+  LinkageName = 0x6E,
+  ForLvalues = 0x77,
+  ForRvalues = 0x78,
+  NoReturn = 0x87,
+  Alignment = 0x88,
+  ExportsNames = 0x89,
+  Deleted = 0x8A,
+  Vector = 0x2107,
+  TemplateName = 0x2110,
+};
+
+enum Form : u8 {
+  kFormAddress = 0x01,
+  kFormFourBytes = 0x06,
+  kFormString = 0x08,
+  kFormBlock = 0x09,
+  kFormSigned = 0x0D,
+  kFormStringOffset = 0x0E,
+  kFormUnsigned = 0x0F,
+  kFormEntry = 0x13,
+  kFormSectionOffset = 0x17,
+  kFormExpression = 0x18,
+  kFormPresent = 0x19,
+  kFormSixteenBytes = 0x1E,
+};
+
+}  // namespace cg::dwarf
