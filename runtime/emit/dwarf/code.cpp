@@ -76,11 +76,14 @@ void UnitWriter::writeSubprogram(EntryId entry, const Metadata& node, const Plac
   const bool isDefinition = code || node.has(Metadata::kDefinition);
   const std::span<const MetadataId> types = metadata_.operands(metadata_.decode(node.type).elements);
   entries_.start(entry, kSubprogram, node.declaration ? Entries::kRoot : parentOf(node));
-  addString(Attribute::LinkageName, node.linkageName);
+  EntryId declaration;
+  if (node.declaration)
+    declaration = entryOf(node.declaration, Kind::Subprogram, "a subprogram's declaration is not one");
+  // Constructors and destructors are declared without one.
+  if (!declaration || !origins_[declaration].hasLinkageName) addLinkageName(node);
   addLine(node);
   if (!types.empty()) entries_.link(Attribute::Type, typeOf(types.front()));
-  if (node.declaration) {
-    const EntryId declaration = entryOf(node.declaration, Kind::Subprogram, "a subprogram's declaration is not one");
+  if (declaration) {
     origins_[entry].madeFrom = declaration;
     entries_.link(Attribute::Specification, declaration);
   } else {
@@ -170,7 +173,7 @@ void UnitWriter::writeGlobal(EntryId entry, MetadataId id, const Metadata& node)
     addNameAndLine(node);
     entries_.flag(Attribute::External, !node.has(Metadata::kLocalToUnit));
   }
-  addString(Attribute::LinkageName, node.linkageName);
+  addLinkageName(node);
   addFlags(node);
   entries_.link(Attribute::Type, typeOf(node.type));
   const std::span<const GlobalPart> parts = globals_[id];

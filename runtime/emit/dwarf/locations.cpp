@@ -58,7 +58,8 @@ bool Locations::isTrusted(u32 part, u32 binding) const {
 
 void Locations::update(u32 offset) {
   ++updates_;
-  bindings_.current.eraseIf([&](u32 part) { return bindings_.parts[part].codeEnd <= offset; });
+  if (bindings_.current.hasChanged)
+    bindings_.current.eraseIf([&](u32 part) { return bindings_.parts[part].codeEnd <= offset; });
   bindings_.current.hasChanged = false;
   if (places_) places_->current.hasChanged = false;
   std::erase_if(open_, [&](u32 part) {
@@ -76,7 +77,7 @@ void Locations::update(u32 offset) {
       track.sureUpdate = updates_;
       track.sureBinding = index;
     }
-    if (track.isOpen || !scopes_.contains(bindings_.parts[part].scope, scope_) || !isTrusted(part, index)) continue;
+    if (track.isOpen) continue;
     const Bindings::Binding& binding = bindings_.bindings[index];
     u32 place = kNone;
     if (binding.value != kNone) {
@@ -85,6 +86,7 @@ void Locations::update(u32 offset) {
       place = sightings_[binding.value].place;
       if (!binding.operations.empty() && !places_->holdsInteger(place)) continue;
     }
+    if (!scopes_.contains(bindings_.parts[part].scope, scope_) || !isTrusted(part, index)) continue;
     track.stays.push(arena_, {{offset, offset}, index, place});
     track.isOpen = true;
     open_.push_back(part);

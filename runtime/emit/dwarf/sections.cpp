@@ -17,6 +17,12 @@ CodePlace Sections::string(std::string_view text) {
   return strings_.at(offset);
 }
 
+CodePlace Sections::uniqueString(std::string_view text) {
+  const CodePlace place = strings_.end();
+  strings_.string(text);
+  return place;
+}
+
 DebugSection& Sections::lists(ListOf kind) {
   DebugSection& section = kind == ListOf::Ranges ? ranges_ : locations_;
   const Format& format = section.format();

@@ -34,6 +34,8 @@ class Sections {
 
   /// The text must outlive this.
   CodePlace string(std::string_view text);
+  /// For one that is unlikely to come again, and so not worth looking up.
+  CodePlace uniqueString(std::string_view text);
   /// The section of such lists, ready for another.
   DebugSection& lists(ListOf kind);
   void finish();

@@ -97,6 +97,7 @@ EntryId UnitWriter::entryOf(MetadataId id, const Metadata& node) {
   if (const EntryId entry = known(id); entry || !hasEntry(node.kind)) return entry;
   const EntryId entry = reserve(id, node.kind);
   origins_[entry].isArtificial = node.has(Metadata::kArtificial);
+  origins_[entry].hasLinkageName = static_cast<bool>(node.linkageName);
   queue_.push_back({entry, id, node});
   return entry;
 }
@@ -169,6 +170,11 @@ void UnitWriter::addString(Attribute attribute, MetadataId string) {
   if (!string) return;
   const std::string_view text = metadata_.text(string);
   if (!text.empty()) entries_.offset(attribute, kFormStringOffset, sections_.string(text));
+}
+
+void UnitWriter::addLinkageName(const Metadata& node) {
+  if (!node.linkageName) return;
+  entries_.offset(Attribute::LinkageName, kFormStringOffset, sections_.uniqueString(metadata_.text(node.linkageName)));
 }
 
 void UnitWriter::addNameAndLine(const Metadata& node) {

@@ -51,6 +51,7 @@ class UnitWriter {
     Kind kind = Kind::Other;
     bool isParameter = false;
     bool isArtificial = false;
+    bool hasLinkageName = false;
     EntryId madeFrom;  ///< The type that it only qualifies, renames, points at or repeats.
   };
 
@@ -71,6 +72,7 @@ class UnitWriter {
   void writeImport(EntryId entry, const Metadata& node);
   void checkTypes();
   void addString(Attribute attribute, MetadataId string);
+  void addLinkageName(const Metadata& node);
   void addNameAndLine(const Metadata& node);
   void addLine(const Metadata& node);
   void addFlags(const Metadata& node);

@@ -37,7 +37,7 @@ void Writer::finish() {
   sections_.finish();
 }
 
-/// Data cannot refer to a thread-local. A debugger finds an external one by its name.
+/// Thread-locals are left out, as a DataReference cannot give the offset of one.
 GlobalParts Writer::findGlobals() {
   GlobalParts globals;
   for (SymbolId id(0); id.index < module_.symbols.size(); ++id.index) {
