@@ -18,6 +18,7 @@ constexpr std::pair<const char*, std::string (*)(const Model&)> kOutputs[] = {
     {"register_info.cpp", writeRegisterInfo},
     {"instruction_info.cpp", writeInstructionInfo},
     {"encoder.cpp", writeEncoder},
+    {"meanings.cpp", writeMeanings},
     {"legalizer.cpp", writeLegalizer},
     {"matcher.cpp", writeMatcher},
     {"expansion.cpp", writeExpansion},

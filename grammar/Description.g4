@@ -17,7 +17,8 @@ family : 'for' (name | '(' name (',' name)* ')') 'in' expression (',' expression
 
 helper : isDefault='default'? 'def' name parameters? '=' statements ;
 
-rewrite : ruleSet=('combine' | 'legalize' | 'select' | 'expand' | 'peephole' | 'invert' | 'relax') rewriteRule ;
+rewrite : ruleSet=('combine' | 'legalize' | 'select' | 'expand' | 'peephole' | 'invert' | 'relax' | 'classify' | 'coalesce')
+          rewriteRule ;
 
 matcher : 'matcher' name '{' rewriteRule? (NEWLINE rewriteRule?)* '}' ;
 
@@ -80,8 +81,8 @@ expression
     | STRING                                                          # String
     ;
 
-// `select` is an operation as well as a rule set.
-name : NAME | 'select' ;
+// `select` is an operation as well as a rule set. Only descriptions with lanes give up the other two names.
+name : NAME | 'select' | 'classify' | 'coalesce' ;
 
 NAME : ([a-zA-Z_] | HOLE) ([a-zA-Z_0-9] | HOLE)* ;
 fragment HOLE : '${' [a-zA-Z_] [a-zA-Z_0-9]* '}' ;

@@ -2,6 +2,10 @@
 
 namespace cg {
 
+namespace amdgpu {
+extern const Target kTarget;
+}
+
 namespace arm {
 extern const Target kTarget;
 }
@@ -11,7 +15,7 @@ extern const Target kTarget;
 }
 
 std::span<const Target* const> builtinTargets() {
-  static constexpr const Target* kTargets[] = {&arm::kTarget, &bpf::kTarget};
+  static constexpr const Target* kTargets[] = {&arm::kTarget, &bpf::kTarget, &amdgpu::kTarget};
   return kTargets;
 }
 

@@ -88,13 +88,45 @@ constexpr Builtin kBuiltins[] = {
     {"before_legalizing", "i:", "(rw.stage() == Rewriter::Stage::Combine)"},
 };
 
+constexpr Builtin kLaneBuiltins[] = {
+    {"per_lane", "i:", "rw.mayBePerLane()"},
+    {"scalar", "i:", "rw.mayBeScalar()"},
+    {"is_per_lane", "i:v", "rw.isPerLane({})"},
+    {"invariant", "i:", "rw.root().has(kInvariant)"},
+    {"unclobbered", "i:", "rw.root().has(kUnclobbered)"},
+    {"approximate", "i:", "rw.root().has(kApproximate)"},
+    {"loose", "i:", "rw.root().has(kLoose)"},
+    {"may_contract", "i:v", "rw.hasFlag({}, kContract)"},
+    {"never_wraps", "i:v", "rw.hasFlag({}, kNoUnsignedWrap)"},
+    {"enter_space", "n:i", "rw.enterAddressSpace({})"},
+    {"assume_alignment", "n:i", "rw.assumeAlignment({})"},
+    {"constant_part", "i:v", "rw.constantPart({})"},
+    {"variable_part", "v:v", "rw.variablePart({})"},
+    {"has_scalar_base", "i:v", "static_cast<bool>(rw.splitAddress({})[0])"},
+    {"has_lane_offset", "i:v", "static_cast<bool>(rw.splitAddress({})[1])"},
+    {"scalar_base", "v:v", "rw.splitAddress({})[0]"},
+    {"lane_offset", "v:v", "rw.offsetOrZero({})"},
+    {"lane_type", "t:t", "{}.element()"},
+    {"is_scope", "i:iq", "rw.isScope({}, {})"},
+    {"is_kernel", "i:", "rw.function().lanes.isKernel"},
+    {"makes_calls", "i:", "rw.function().frame.makesCalls"},
+    {"parameter_bytes", "i:", "i64{{rw.function().lanes.parameterBytes}}"},
+    {"has_attribute", "i:qq", "rw.hasAttribute({}, {})"},
+    {"attribute", "i:qii", "rw.attributeNumber({}, {}, {})"},
+    {"input_register", "r:q", "rw.inputRegister({})"},
+    {"receives", "i:q", "(rw.inputRegister({}).reg != kNoReg)"},
+    {"part", "r:ri", "rw.partOf({}, {})"},
+    {"joined", "r:ri", "rw.tupleFrom({}, {})"},
+};
+
 }  // namespace
 
+std::span<const Builtin> laneBuiltins() { return kLaneBuiltins; }
 std::span<const Builtin> builtins() { return kBuiltins; }
 
-const Builtin* findBuiltin(std::string_view name) {
-  const auto* found = std::ranges::find(kBuiltins, name, &Builtin::name);
-  return found == std::end(kBuiltins) ? nullptr : found;
+const Builtin* findBuiltin(std::span<const Builtin> among, std::string_view name) {
+  const auto found = std::ranges::find(among, name, &Builtin::name);
+  return found == among.end() ? nullptr : &*found;
 }
 
 }  // namespace cg::gen

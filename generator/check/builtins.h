@@ -17,7 +17,9 @@ struct Builtin {
   i64 (*evaluate)(const i64* arguments) = nullptr;  ///< Set if it is pure.
 };
 
-const Builtin* findBuiltin(std::string_view name);
+/// Those that only a description with lanes has.
+std::span<const Builtin> laneBuiltins();
+const Builtin* findBuiltin(std::span<const Builtin> among, std::string_view name);
 std::span<const Builtin> builtins();
 
 }  // namespace cg::gen

@@ -77,7 +77,7 @@ Term Scope::callBuiltin(const Expr& expr, const Builtin& builtin) {
 }
 
 Term Scope::callHelper(const Expr& expr, const Helper& helper) {
-  if (helper.effects.needsFunction) needFunction(expr);
+  if (helper.effects.needsFunction || (helper.effects.needsFeatures && stage_ == Stage::Pure)) needFunction(expr);
   if (helper.effects.buildsValues) needValues(expr);
   if ((helper.effects.traits & kMachine) && !allowsInstructions)
     mistake(expr.where, "'{}' uses machine instructions, which only selection may", expr.text);
@@ -157,7 +157,7 @@ Term Scope::callOperation(const Expr& expr, const Operation& operation) {
   const Type main = types['T'];
   const char result = operation.results[0];
   term.sort = {operation.results.size() == 2 ? Sort::TwoValues : Sort::Value,
-               result == 'H' && main ? Type::integer(main.bits() / 2) : types[result]};
+               operation.results == "TB" ? Type() : result == 'H' && main ? Type::integer(main.bits() / 2) : types[result]};
   return term;
 }
 
@@ -174,7 +174,7 @@ Term Scope::formArgument(const Expr& expr, const OperandType& type) {
     const Sort::Kind kind = checked.sort.kind;
     if (checked.kind == Term::Kind::Modified) return field.symbolic;
     if (field.kind == OperandType::Kind::Register)
-      return kind == Sort::Register || (kind == Sort::Address && &leaf == &expr);
+      return kind == Sort::Register || (kind == Sort::Address && &leaf == &expr && !checker_.hasLanes);
     return kind == Sort::Int || (kind == Sort::Address && field.symbolic);
   });
   if (!match) mistake(expr.where, "no form of '{}' means this", type.name);
@@ -189,8 +189,8 @@ Term Scope::operandArgument(const Expr& expr, const OperandType& type) {
   using Kind = OperandType::Kind;
   if (type.kind == Kind::Compound && stage_ == Stage::Allocated) return formArgument(expr, type);
   Term term = check(expr);
-  // No value has a modifier, so such an address can only be a field.
-  if (type.kind == Kind::Compound && term.kind == Term::Kind::Modified) return formArgument(expr, type);
+  // A register or an address with a modifier is no value, so it can only be a field.
+  if (type.kind == Kind::Compound && (term.kind == Term::Kind::Modified || term.sort.kind == Sort::Register)) return formArgument(expr, type);
   const Sort::Kind kind = term.sort.kind;
   if (type.kind == Kind::Immediate || type.kind == Kind::Enumeration) {
     if (term.kind == Term::Kind::Number && !type.decoded &&
@@ -245,7 +245,7 @@ Term Scope::call(const Expr& expr) {
   if (const auto instruction = checker_.find<const Instruction*>(callee, expr.where))
     return callInstruction(expr, **instruction);
 
-  const Builtin* builtin = findBuiltin(callee);
+  const Builtin* builtin = checker_.builtin(callee);
   const auto helper = checker_.find<const Helper*>(callee, expr.where);
   const bool namesType = parseType(callee) || (variable(callee) && variable(callee)->kind == Sort::TypeName) ||
                          (builtin && builtin->signature == "t:");

@@ -55,6 +55,11 @@ std::optional<Type> parseType(std::string_view name) {
   return Type::vector(*lane, lanes);
 }
 
+std::string lowerCase(std::string text) {
+  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
+  return text;
+}
+
 std::vector<Expr> expandNames(const Expr& item) {
   if (item.kind != Expr::Kind::Binary || item.text != "..") return {item};
   const auto [prefix, first] = splitNumber(item.children[0].text);
@@ -67,9 +72,14 @@ std::vector<Expr> expandNames(const Expr& item) {
   return names;
 }
 
+const Builtin* Checker::builtin(std::string_view name) const {
+  const Builtin* found = findBuiltin(builtins(), name);
+  return found || !hasLanes ? found : findBuiltin(laneBuiltins(), name);
+}
+
 void Checker::declare(const Expr& name, Entity entity) {
   if (name.kind != Expr::Kind::Name || name.text.find('$') != std::string::npos) mistake(name.where, "expected a name");
-  if (findBuiltin(name.text) || parseType(name.text)) mistake(name.where, "'{}' is built in", name.text);
+  if (builtin(name.text) || parseType(name.text)) mistake(name.where, "'{}' is built in", name.text);
   if (!names_.try_emplace(name.text, entity).second) mistake(name.where, "'{}' is already declared", name.text);
 }
 
@@ -101,7 +111,7 @@ void Checker::unknown(const std::string& name, Location where, std::string_view 
     }
   };
   for (const auto& entry : names_) consider(entry.first);
-  for (const Builtin& builtin : builtins()) consider(builtin.name);
+  for (const Builtin& known : builtins()) consider(known.name);
   mistake(where, "unknown name '{}'; expected {}{}", name, expected,
           nearest.empty() ? "" : fmt::format(" (did you mean '{}'?)", nearest));
 }

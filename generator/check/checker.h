@@ -21,6 +21,7 @@ struct NamedModifier {
 };
 struct NamedState {
   Type type;
+  u32 index;
 };
 /// A helper is checked when it is first used, so that declarations can come in any order.
 struct PendingHelper {
@@ -35,6 +36,7 @@ using Entity = std::variant<Broken, NamedNumber, NamedRegister, NamedFeature, Na
                             const Convention*>;
 
 std::optional<Type> parseType(std::string_view name);
+std::string lowerCase(std::string text);
 
 class Checker {
  public:
@@ -42,7 +44,9 @@ class Checker {
 
   Model& model;
   Diagnostics& diagnostics;
+  bool hasLanes = false;  ///< Only then are the names that concern lanes taken.
 
+  const Builtin* builtin(std::string_view name) const;
   void declare(const Expr& name, Entity entity);
   /// Null if there is no such name.
   Entity* lookUp(const std::string& name, Location where);
@@ -84,6 +88,10 @@ class Checker {
 class Clauses;
 /// The string of a clause, or an empty one if the clause is absent.
 std::string optionalString(const Clauses& clauses, std::string_view key);
+i64 optionalNumber(Checker& checker, const Clauses& clauses, std::string_view key, i64 otherwise);
+u32 optionalRegister(Checker& checker, const Clauses& clauses, std::string_view key);
+/// The union of some kinds of instruction.
+i64 kindSet(Checker& checker, const std::vector<Expr>& items);
 
 /// The names that an item stands for: itself, or a range such as r0..r12.
 std::vector<Expr> expandNames(const Expr& item);
@@ -94,6 +102,16 @@ void checkOperand(Checker& checker, const Declaration& declaration);
 void checkInstruction(Checker& checker, const Declaration& declaration);
 void checkRule(Checker& checker, const Declaration& declaration, std::vector<Rule>& rules);
 
+void checkHazards(Checker& checker, const std::vector<Declaration>& declarations);
+
+void checkBank(Checker& checker, const Declaration& setting);
+void checkClass(Checker& checker, const Declaration& setting);
+void checkInput(Checker& checker, const Declaration& setting);
+void checkLanes(Checker& checker, const Declaration& setting);
+void checkKinds(Checker& checker, const Declaration& setting);
+void checkCounter(Checker& checker, const Declaration& setting);
+void checkReplay(Checker& checker, const Declaration& setting);
+void checkRenaming(Checker& checker, const Declaration& setting);
 void checkImmediate(Checker& checker, const Declaration& setting);
 void checkEnumeration(Checker& checker, const Declaration& setting);
 void checkAssembler(Checker& checker, const Declaration& setting);

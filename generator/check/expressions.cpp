@@ -98,12 +98,13 @@ Term Scope::name(const Expr& expr) {
   };
   if (const Sort* sort = variable(expr.text)) return term(Kind::Variable, *sort);
   if (const std::optional<Type> type = parseType(expr.text)) return term(Kind::TypeName, {Sort::TypeName, *type});
-  if (const Builtin* builtin = findBuiltin(expr.text)) return callBuiltin(expr, *builtin);
+  if (const Builtin* builtin = checker_.builtin(expr.text)) return callBuiltin(expr, *builtin);
   if (const auto helper = checker_.find<const Helper*>(expr.text, expr.where)) return callHelper(expr, **helper);
   if (const auto number = checker_.find<NamedNumber>(expr.text, expr.where))
     return term(Kind::Number, {Sort::Int}, number->value);
   if (const auto feature = checker_.find<NamedFeature>(expr.text, expr.where)) {
-    if (stage_ != Stage::Features) needFunction(expr);
+    if (stage_ == Stage::Pure) needFunction(expr);
+    effects.needsFeatures = true;
     return term(Kind::Feature, {Sort::Int}, feature->index);
   }
   if (const auto reg = checker_.find<NamedRegister>(expr.text, expr.where)) {
@@ -114,7 +115,7 @@ Term Scope::name(const Expr& expr) {
   if (const auto state = checker_.find<NamedState>(expr.text, expr.where)) {
     needValues(expr);
     effects.traits |= kReadsState;
-    return term(Kind::State, {Sort::Value, state->type});
+    return term(Kind::State, {Sort::Value, state->type}, state->index);
   }
   if (const auto operand = checker_.find<const OperandType*>(expr.text, expr.where);
       operand && (*operand)->kind == OperandType::Kind::Register) {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "check/clauses.h"
+#include "check/encodings.h"
 #include "check/expressions.h"
 
 namespace cg::gen {
@@ -10,13 +11,6 @@ namespace {
 
 constexpr i64 kWidestCode = 13;
 constexpr size_t kMostForms = 64;
-/// What `syntax` and `bits` call the predicate.
-constexpr std::string_view kPredicateName = "cond";
-
-std::string lowerCase(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
-  return text;
-}
 
 Parameter checkParameter(Checker& checker, const ParameterSyntax& syntax) {
   if (syntax.words.empty()) mistake(syntax.name.where, "'{}' needs a type", syntax.name.text);
@@ -49,75 +43,6 @@ std::vector<Parameter> checkParameters(Checker& checker, const Declaration& decl
     meaning.bind(parameter.name, sortOf(*parameter.type, Stage::Meaning), syntax.name.where);
   }
   return parameters;
-}
-
-/// `{name}` is a parameter, `{mnemonic}` the instruction's name up to any underscore, and `\{` a brace.
-std::vector<SyntaxPiece> checkSyntax(const Expr& string, const std::vector<Parameter>& parameters,
-                                     const Instruction* owner) {
-  Checker::string(string);
-  const std::string& text = string.text;
-  std::vector<SyntaxPiece> pieces(1);
-  for (size_t at = 0; at < text.size(); ++at) {
-    if (text[at] != '{') {
-      pieces.back().text += text[text[at] == '\\' ? ++at : at];
-      continue;
-    }
-    const size_t end = text.find('}', at);
-    if (end == std::string::npos) mistake(string.where, "a '{{' is not closed; write \\{{ for the character");
-    const std::string name = text.substr(at + 1, end - at - 1);
-    at = end;
-    const auto parameter = std::ranges::find(parameters, name, &Parameter::name);
-    if (owner && name == "mnemonic") {
-      pieces.back().text += lowerCase(owner->name.substr(0, owner->name.find('_')));
-      continue;
-    }
-    const bool isPredicate = owner && (owner->traits & kPredicable) && name == kPredicateName;
-    if (!isPredicate && parameter == parameters.end())
-      mistake(string.where, "the syntax names '{}', which is not an operand", name);
-    pieces.back().parameter = isPredicate ? SyntaxPiece::kPredicate : static_cast<int>(parameter - parameters.begin());
-    pieces.emplace_back();
-  }
-  if (pieces.back().text.empty()) pieces.pop_back();
-  return pieces;
-}
-
-/// In `bits`, each name stands for its encoding. Commas separate words, which are stored one after another.
-std::vector<Word> checkBits(Checker& checker, const Clause& clause, const std::vector<Parameter>& parameters,
-                            bool predicable) {
-  std::map<std::string, u32> widths;
-  for (const Parameter& parameter : parameters) widths[parameter.name] = parameter.type->bits;
-  if (predicable) widths[std::string(kPredicateName)] = checker.model.predicate->bits;
-  Scope scope(checker, Stage::Features);
-  for (const auto& entry : widths) scope.bind(entry.first, {Sort::Int}, clause.where);
-
-  std::vector<Word> words(1);
-  for (const Expr& item : clause.items) {
-    if (item.afterComma) words.emplace_back();
-    BitField field;
-    if (item.kind == Expr::Kind::Number) {
-      if (item.text.find_first_not_of("01") != std::string::npos) mistake(item.where, "bits are written as 0 and 1");
-      field = {scope.integer({.kind = Expr::Kind::Number, .where = item.where, .text = "0b" + item.text}),
-               static_cast<u32>(item.text.size())};
-    } else if (item.kind == Expr::Kind::Slice) {
-      const i64 high = checker.number(item.children[1]);
-      const i64 low = checker.number(item.children[2]);
-      if (low < 0 || high < low || high > 63) mistake(item.where, "a slice goes from a high bit down to a low one");
-      field = {scope.integer(item), static_cast<u32>(high - low + 1)};
-    } else {
-      field.value = scope.integer(item);
-      if (field.value.kind != Term::Kind::Variable)
-        mistake(item.where, "the width of this is not known; take a slice, as in x[3:0]");
-      field.width = widths[item.text];
-    }
-    words.back().push_back(field);
-  }
-  return words;
-}
-
-u32 widthOf(const Word& word) {
-  u32 width = 0;
-  for (const BitField& field : word) width += field.width;
-  return width;
 }
 
 /// Rewrites a meaning as the pattern that selects it, counting the uses of each parameter.
@@ -173,10 +98,15 @@ void deriveRules(Checker& checker, const Declaration& declaration, const Instruc
 
   Expr use{.kind = Expr::Kind::Call, .where = declaration.where, .text = instruction.name};
   bool hasCompound = false;
+  std::optional<Expr> guard = declaration.guard;
   for (const Parameter& parameter : instruction.parameters) {
     if (parameter.isUse()) use.children.push_back({.where = declaration.where, .text = parameter.name});
     if (parameter.isResult() && meaning.suffix.empty()) meaning.suffix = parameter.type->type.name();
     hasCompound |= parameter.type->kind == OperandType::Kind::Compound;
+    if (!parameter.isResult() || !checker.hasLanes) continue;
+    // It is for the values of its own bank.
+    const Expr bank{.where = declaration.where, .text = parameter.type->registerClass->scalar ? "scalar" : "per_lane"};
+    guard = guard ? Expr{Expr::Kind::Binary, declaration.where, "&&", {}, {*guard, bank}} : bank;
   }
   for (const bool foldCompounds : {true, false}) {
     const std::optional<Expr> pattern = wholePattern(checker, meaning, instruction.parameters, foldCompounds);
@@ -186,14 +116,14 @@ void deriveRules(Checker& checker, const Declaration& declaration, const Instruc
               {.where = declaration.where,
                .keyword = "select",
                .items = {*pattern},
-               .guard = declaration.guard,
+               .guard = guard,
                .body = body},
               checker.model.rules["select"]);
   }
 }
 
 Form checkForm(Checker& checker, const Declaration& declaration, const OperandType& type) {
-  const Clauses clauses(declaration, {"means", "matches", "syntax", "bits", "manual"});
+  const Clauses clauses(declaration, {"means", "matches", "syntax", "bits", "trailing", "manual"});
   Scope scope(checker, Stage::Meaning);
   Form form{declaration.where, checkParameters(checker, declaration, scope), clauses.require("means").only()};
   for (const Parameter& field : form.fields) {
@@ -201,17 +131,19 @@ Form checkForm(Checker& checker, const Declaration& declaration, const OperandTy
       mistake(declaration.where, "a field is a register or an immediate that is read");
   }
   if (form.fields.empty()) mistake(declaration.where, "a form needs a field");
-  scope.value(form.meaning, type.type);
+  form.value = scope.value(form.meaning, type.type);
   if (const Clause* matches = clauses.find("matches")) form.meaning = matches->only();
-  form.syntax = checkSyntax(clauses.require("syntax").only(), form.fields, nullptr);
+  form.syntax = checkSyntax(clauses.require("syntax").only(), form.fields);
   const std::vector<Word> words = checkBits(checker, clauses.require("bits"), form.fields, false);
   if (words.size() != 1 || widthOf(words[0]) > 64) mistake(declaration.where, "a form has one word of at most 64 bits");
   form.bits = words[0];
+  if (const Clause* trailing = clauses.find("trailing")) form.trailing = checkWords(checker, *trailing, form.fields, false).front();
   form.guard = checker.featureGuard(declaration.guard);
 
   const Expr& meaning = form.meaning;
   const bool startsWithRegister = form.fields[0].type->kind == OperandType::Kind::Register;
   form.isPlain = startsWithRegister && meaning.isName(form.fields[0].name);
+  form.isNumber = !startsWithRegister && meaning.isName(form.fields[0].name);
   form.isBasePlusOffset = startsWithRegister && meaning.text == "add" && form.fields.size() == 2 &&
                           meaning.children[0].isName(form.fields[0].name) &&
                           meaning.children[1].isName(form.fields[1].name) &&
@@ -262,7 +194,7 @@ void checkEnumeration(Checker& checker, const Declaration& setting) {
 
 void checkImmediate(Checker& checker, const Declaration& setting) {
   const Clauses clauses(setting,
-                        {"in", "multiple", "bits", "means", "notation", "lists", "relative", "symbolic", "with"},
+                        {"in", "multiple", "bits", "means", "notation", "lists", "relative", "symbolic", "with", "at"},
                         {"relocation"});
   const Expr& name = clauses.head().only();
   OperandType type{.name = name.text, .minimum = INT64_MIN, .maximum = INT64_MAX};
@@ -302,6 +234,7 @@ void checkImmediate(Checker& checker, const Declaration& setting) {
   }
   if (const Clause* with = clauses.find("with"))
     type.modifier = checker.get<NamedModifier>(with->only(), "a modifier").index;
+  type.relocationOffset = optionalNumber(checker, clauses, "at", 0);
   type.symbolic = clauses.flag("symbolic") || type.modifier != 0 || type.bias || !type.relocations.empty();
   checker.declare(name, &std::as_const(checker.model.operandTypes.emplace_back(type)));
 }
@@ -322,7 +255,7 @@ void checkOperand(Checker& checker, const Declaration& declaration) {
 }
 
 void checkInstruction(Checker& checker, const Declaration& declaration) {
-  const Clauses clauses(declaration, {"syntax", "bits", "latency", "clobbers", "predicable", "manual"});
+  const Clauses clauses(declaration, {"syntax", "bits", "latency", "clobbers", "predicable", "manual", "kind", "requires", "all_lanes"}, {"encoding"});
   if (!clauses.head().items.empty())
     mistake(clauses.head().items[0].where, "unexpected '{}'", clauses.head().items[0].text);
   Scope scope(checker, Stage::Meaning);
@@ -355,21 +288,19 @@ void checkInstruction(Checker& checker, const Declaration& declaration) {
   }
   instruction.guard = checker.featureGuard(declaration.guard);
 
+  instruction.kinds = kindSet(checker, clauses.list("kind"));
+  instruction.allLanes = clauses.flag("all_lanes");
+
+  std::vector<Instruction> encodings;
   if (declaration.keyword == "pseudo") {
     if (clauses.find("syntax") || clauses.find("bits"))
       mistake(declaration.where, "a pseudo has no syntax or bits; an 'expand' rule replaces it");
     instruction.traits |= kPseudo;
   } else {
-    instruction.syntax = checkSyntax(clauses.require("syntax").only(), instruction.parameters, &instruction);
-    instruction.words =
-        checkBits(checker, clauses.require("bits"), instruction.parameters, instruction.traits & kPredicable);
-    for (const Word& word : instruction.words) {
-      const u32 width = widthOf(word);
-      if (width < 8 || width > 64 || !std::has_single_bit(width))
-        mistake(clauses.require("bits").where, "a word has 8, 16, 32 or 64 bits, but this has {}", width);
-    }
+    encodings = checkEncodings(checker, clauses, instruction);
   }
   const Instruction& stored = checker.model.instructions.emplace_back(std::move(instruction));
+  std::ranges::move(encodings, std::back_inserter(checker.model.instructions));
   checker.declare(declaration.name, &stored);
   if (!clauses.flag("manual")) deriveRules(checker, declaration, stored);
 }

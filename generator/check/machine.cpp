@@ -9,16 +9,6 @@ namespace cg::gen {
 namespace {
 
 constexpr size_t kMostFeatures = 64;
-constexpr size_t kMostClasses = 64;
-constexpr u32 kMostUnits = 512;
-
-i64 optionalNumber(Checker& checker, const Clauses& clauses, std::string_view key, i64 otherwise) {
-  return clauses.find(key) ? checker.number(clauses.find(key)->only()) : otherwise;
-}
-
-u32 optionalRegister(Checker& checker, const Clauses& clauses, std::string_view key) {
-  return clauses.find(key) ? checker.oneRegister(clauses.find(key)->only()) : 0;
-}
 
 i64 powerOfTwo(Checker& checker, const Expr& expr) {
   const i64 value = checker.number(expr);
@@ -77,34 +67,6 @@ void checkTarget(Checker& checker, const Declaration& setting) {
   model.elementStore = optionalString(clauses, "element_store");
 }
 
-/// Each view names the bank's units from the first, so views overlap.
-void checkBank(Checker& checker, const Declaration& setting) {
-  const Clauses clauses(setting, {"bits"}, {"view"});
-  Model& model = checker.model;
-  const i64 unitBits = checker.number(clauses.require("bits").only());
-  const u32 firstUnit = model.unitCount;
-  for (const Declaration* line : clauses.lines("view")) {
-    const Clauses view(*line, {"units", "bits", "dwarf", "spelt"});
-    const auto units = static_cast<u32>(optionalNumber(checker, view, "units", 1));
-    const auto bits = static_cast<u32>(optionalNumber(checker, view, "bits", unitBits * units));
-    const i64 dwarf = optionalNumber(checker, view, "dwarf", -1);
-    if (units < 1 || units > 64) mistake(line->where, "a register covers 1 to 64 units");
-    const std::vector<Expr> spellings = view.list("spelt");
-    u32 encoding = 0;
-    for (const Expr& item : view.head().items) {
-      for (const Expr& name : expandNames(item)) {
-        checker.declare(name, NamedRegister{static_cast<u32>(model.registers.size())});
-        model.registers.push_back({name.text, model.bankCount, firstUnit + encoding * units, units, bits, encoding,
-                                   dwarf < 0 ? -1 : dwarf + encoding,
-                                   encoding < spellings.size() ? Checker::string(spellings[encoding]) : name.text});
-        model.unitCount = std::max(model.unitCount, firstUnit + ++encoding * units);
-      }
-    }
-  }
-  if (model.unitCount > kMostUnits) mistake(setting.where, "the banks can have at most {} units", kMostUnits);
-  ++model.bankCount;
-}
-
 void checkAlias(Checker& checker, const Declaration& setting) {
   const Clauses clauses(setting, {"is"});
   const u32 index = checker.oneRegister(clauses.require("is").only());
@@ -114,58 +76,26 @@ void checkAlias(Checker& checker, const Declaration& setting) {
   }
 }
 
-void checkClass(Checker& checker, const Declaration& setting) {
-  const Clauses clauses(setting, {"holds", "in", "views"});
-  Model& model = checker.model;
-  const Expr& name = clauses.head().only();
-  if (model.classes.size() == kMostClasses) mistake(name.where, "a target can have at most {} classes", kMostClasses);
-  RegisterClass result{name.text, static_cast<u32>(model.classes.size()),
-                       checker.registers(clauses.require("in").items)};
-  if (result.registers.empty() || clauses.require("holds").items.empty())
-    mistake(name.where, "a class needs types and registers");
-  const Register& first = model.registers[result.registers.front()];
-  for (const u32 index : result.registers) {
-    const Register& member = model.registers[index];
-    if (member.bank != first.bank || member.bits != first.bits)
-      mistake(name.where, "'{}' and '{}' differ in bank or size", first.name, member.name);
-    result.encodingBits = std::max<u32>(result.encodingBits, std::bit_width(member.encoding));
-  }
-  for (const Expr& item : clauses.require("holds").items) {
-    result.types.push_back(checker.type(item));
-    if (result.types.back().totalBits() > first.bits)
-      mistake(item.where, "{} does not fit in '{}'", item.text, first.name);
-  }
-  result.allocatedAs =
-      clauses.find("views") ? checker.registerClass(clauses.find("views")->only())->index : result.index;
-  const RegisterClass& stored = model.classes.emplace_back(result);
-  const OperandType& operand = model.operandTypes.emplace_back(OperandType{.name = name.text,
-                                                                           .kind = OperandType::Kind::Register,
-                                                                           .bits = stored.encodingBits,
-                                                                           .registerClass = &stored,
-                                                                           .type = stored.types.front()});
-  checker.declare(name, &operand);
-}
-
 void checkReservation(Checker& checker, const Declaration& setting) {
   checker.model.reservations.push_back(
       {checker.registers(Clauses(setting, {}).head().items), checker.featureGuard(setting.guard)});
 }
 
 void checkLegal(Checker& checker, const Declaration& setting) {
-  const Clauses clauses(setting, {"in"});
+  const Clauses clauses(setting, {"in", "per_lane"});
   const RegisterClass* holder = checker.registerClass(clauses.require("in").only());
   for (const Expr& item : clauses.head().items) {
     const Type type = checker.type(item);
     if (std::ranges::count(holder->types, type) == 0)
       mistake(item.where, "'{}' does not hold {}", holder->name, item.text);
-    checker.model.legalTypes.push_back({type, holder, checker.featureGuard(setting.guard)});
+    checker.model.legalTypes.push_back({type, holder, checker.featureGuard(setting.guard), clauses.flag("per_lane")});
   }
 }
 
 void checkState(Checker& checker, const Declaration& setting) {
   const Clauses clauses(setting, {"holds"});
   for (const Expr& name : clauses.head().items)
-    checker.declare(name, NamedState{checker.type(clauses.require("holds").only())});
+    checker.declare(name, NamedState{checker.type(clauses.require("holds").only()), checker.model.stateCount++});
 }
 
 void checkModifier(Checker& checker, const Declaration& setting) {
@@ -217,7 +147,7 @@ std::vector<Placement> checkPlacements(Checker& checker, const std::vector<const
 }
 
 void checkConvention(Checker& checker, const Declaration& setting) {
-  const Clauses clauses(setting, {"stack_slot", "nest", "tail_callee", "preserves", "no_vectors_with"},
+  const Clauses clauses(setting, {"stack_slot", "nest", "tail_callee", "preserves", "no_vectors_with", "packed_stack"},
                         {"implements", "pass", "return"});
   Convention convention{clauses.head().only().text};
   for (const Declaration* line : clauses.lines("implements")) {
@@ -233,6 +163,7 @@ void checkConvention(Checker& checker, const Declaration& setting) {
   convention.nest = optionalRegister(checker, clauses, "nest");
   convention.tailCallee = optionalRegister(checker, clauses, "tail_callee");
   convention.refusesVectors = checker.features(clauses.list("no_vectors_with"), false);
+  convention.packsStack = clauses.flag("packed_stack");
   convention.preserved = checker.registers(clauses.list("preserves"));
   checker.declare(clauses.head().only(), &std::as_const(checker.model.conventions.emplace_back(convention)));
 }
@@ -323,6 +254,12 @@ constexpr SettingKind kSettings[] = {
     {"immediate", checkImmediate, SettingKind::Any, true},
     {"predicate", checkPredicate},
     {"operation", checkOperation},
+    {"input", checkInput},
+    {"lanes", checkLanes, SettingKind::AtMostOne},
+    {"kinds", checkKinds},
+    {"counter", checkCounter, SettingKind::Any, true},
+    {"replayed", checkReplay, SettingKind::Any, true},
+    {"renamed", checkRenaming},
     {"convention", checkConvention, SettingKind::AtLeastOne},
     {"frame", checkFrame, SettingKind::ExactlyOne},
     {"constraint", checkConstraint},
@@ -333,6 +270,14 @@ constexpr SettingKind kSettings[] = {
 };
 
 }  // namespace
+
+i64 optionalNumber(Checker& checker, const Clauses& clauses, std::string_view key, i64 otherwise) {
+  return clauses.find(key) ? checker.number(clauses.find(key)->only()) : otherwise;
+}
+
+u32 optionalRegister(Checker& checker, const Clauses& clauses, std::string_view key) {
+  return clauses.find(key) ? checker.oneRegister(clauses.find(key)->only()) : 0;
+}
 
 std::string optionalString(const Clauses& clauses, std::string_view key) {
   return clauses.find(key) ? Checker::string(clauses.find(key)->only()) : "";
@@ -354,7 +299,7 @@ void checkMachine(Checker& checker, const std::vector<Declaration>& declarations
       checker.diagnostics.report({file, fmt::format("the description has no '{}'", kind.keyword)});
   }
   for (const Declaration& setting : declarations) {
-    if (setting.kind == Declaration::Kind::Setting &&
+    if (setting.kind == Declaration::Kind::Setting && setting.keyword != "hazard" &&
         std::ranges::count(kSettings, setting.keyword, &SettingKind::keyword) == 0) {
       checker.diagnostics.report({setting.where, fmt::format("'{}' does not start a declaration", setting.keyword)});
     }

@@ -21,7 +21,7 @@ void declareBuiltIns(Checker& checker) {
     const Operation& operation = checker.model.operations.emplace_back(
         Operation{std::string(name), kOperationIdentifiers[i], std::string(signature.substr(0, colon)),
                   std::string(signature.substr(colon + 1)), traits});
-    checker.declare({.text = operation.name}, &operation);
+    if (checker.hasLanes || static_cast<Op>(i) < kFirstLaneOp) checker.declare({.text = operation.name}, &operation);
   }
   const auto declareAll = [&](std::span<const std::string_view> names, const std::string& prefix) {
     for (size_t i = 0; i < names.size(); ++i)
@@ -30,6 +30,7 @@ void declareBuiltIns(Checker& checker) {
   declareAll(kIntPredicateNames, "");
   declareAll(kFloatPredicateNames, "");
   declareAll(kAtomicKindNames, "update_");
+  if (checker.hasLanes) declareAll(kClassificationNames, "");
 }
 
 void declareHelpers(Checker& checker, const std::vector<Declaration>& declarations) {
@@ -53,10 +54,12 @@ void checkAll(Checker& checker, const std::vector<Declaration>& declarations, Lo
     }
   };
 
+  checker.hasLanes = std::ranges::count(declarations, "lanes", &Declaration::keyword) > 0;
   declareBuiltIns(checker);
   declareHelpers(checker, declarations);
   checkMachine(checker, declarations, file);
   forEach(Kind::Operand, [&](const Declaration& operand) { checkOperand(checker, operand); });
+  checkHazards(checker, declarations);
   forEach(Kind::Instruction, [&](const Declaration& instruction) { checkInstruction(checker, instruction); });
   // Between equally specific rules, one that is written out goes before one that comes from an instruction.
   std::vector<Rule> derived = std::exchange(model.rules["select"], {});
@@ -79,16 +82,25 @@ const Form* OperandType::fallback() const {
   return found == forms.end() ? nullptr : &*found;
 }
 
+bool OperandType::mayTrail() const {
+  return std::ranges::any_of(forms, [](const Form& form) { return !form.trailing.empty(); });
+}
+
+u32 widthOf(const Word& word) {
+  u32 width = 0;
+  for (const BitField& field : word) width += field.width;
+  return width;
+}
+
 u32 Instruction::bytes() const {
   u32 bits = 0;
-  for (const Word& word : words) {
-    for (const BitField& field : word) bits += field.width;
-  }
+  for (const Word& word : words) bits += widthOf(word);
   return bits / 8;
 }
 
 void Effects::add(const Effects& other) {
   needsFunction |= other.needsFunction;
+  needsFeatures |= other.needsFeatures;
   buildsValues |= other.buildsValues;
   traits |= other.traits;
 }

@@ -36,6 +36,8 @@ struct Register {
   u32 bank = 0, firstUnit = 0, unitCount = 0, bits = 0, encoding = 0;
   i64 dwarf = -1;
   std::string spelling;
+  u64 needs = 0;
+  bool perLane = false;
 };
 
 struct RegisterClass {
@@ -45,6 +47,7 @@ struct RegisterClass {
   std::vector<Type> types;
   u32 encodingBits = 0;
   u32 allocatedAs = 0;  ///< Itself, or the class whose registers it only gives other names to.
+  std::optional<u32> part, scalar, vector;
 };
 
 struct Reservation {
@@ -56,6 +59,7 @@ struct LegalType {
   Type type;
   const RegisterClass* registerClass = nullptr;
   Guard guard;
+  bool perLane = false;
 };
 
 struct Modifier {
@@ -86,6 +90,7 @@ struct Parameter {
 struct SyntaxPiece {
   static constexpr int kNothing = -1;
   static constexpr int kPredicate = -2;
+  static constexpr int kOptional = -3;
 
   std::string text;
   int parameter = kNothing;
@@ -98,6 +103,8 @@ struct BitField {
 };
 using Word = std::vector<BitField>;
 
+u32 widthOf(const Word& word);
+
 struct Form {
   Location where;
   std::vector<Parameter> fields;
@@ -108,6 +115,9 @@ struct Form {
   std::optional<Pattern> pattern;  ///< What selection folds into it.
   bool isPlain = false;            ///< Just a register.
   bool isBasePlusOffset = false;
+  bool isNumber = false;  ///< Just an immediate.
+  Term value;             ///< What it `means`.
+  Word trailing;
 };
 
 struct OperandType {
@@ -128,12 +138,14 @@ struct OperandType {
   bool symbolic = false;
   i64 modifier = 0;                              ///< What a symbol gets when a form matches it.
   std::vector<std::pair<i64, i64>> relocations;  ///< Modifier and type.
+  i64 relocationOffset = 0;
 
   Type type;
   std::vector<Form> forms;
 
   /// The form that can hold any value, if there is one.
   const Form* fallback() const;
+  bool mayTrail() const;
 };
 
 /// A generic operation, or one that the target adds.
@@ -158,13 +170,22 @@ struct Instruction {
   Registers clobbers;
   Guard guard;
   u32 defCount = 0, useCount = 0;
+  i64 kinds = 0;
+  bool allLanes = false;
 
+  // An instruction with several encodings is followed by an entry for each.
+  u32 encodingCount = 0, encodingNumber = 0;
+  /// On the encodings of the operands: what the instruction requires, or what one encoding can hold.
+  Guard condition;
+
+  bool hasBits() const { return !words.empty(); }
   u32 bytes() const;
 };
 
 /// What evaluating an expression involves.
 struct Effects {
   bool needsFunction = false;  ///< It is not a function of its integer arguments alone.
+  bool needsFeatures = false;
   bool buildsValues = false;
   Traits traits = 0;
 
@@ -206,6 +227,7 @@ struct Convention {
   u32 nest = 0, tailCallee = 0;
   Registers preserved;
   u64 refusesVectors = 0;
+  bool packsStack = false;
 };
 
 struct Frame {
@@ -250,7 +272,50 @@ struct Assembler {
   std::vector<std::pair<std::string, std::string>> respellings;  ///< As written, and as meant.
 };
 
-inline constexpr const char* kRuleSets[] = {"combine", "legalize", "select", "expand", "peephole", "invert", "relax"};
+struct Counter {
+  std::string name;
+  Guard guard;
+  i64 index = 0, counted = 0, unordered = 0, most = 0;
+};
+
+struct Hazard {
+  std::string name;
+  Guard guard;
+  i64 after = 0, before = 0;
+  u32 bank = 0;
+  bool overwrites = false;
+  std::vector<const OperandType*> through;
+  std::vector<std::pair<i64, i64>> limits;  ///< A count, and the kinds that count.
+};
+
+struct Input {
+  const Operation* operation = nullptr;
+  Type type;
+  u32 passedIn = 0;
+  std::vector<std::string> unless;
+};
+
+struct KernelInput {
+  size_t input = 0;
+  Guard guard;
+  u32 at = 0;
+  bool unasked = false;
+  std::string unless;
+};
+
+struct Lanes {
+  Term count, scalarBudget, vectorBudget, vectorGoal;
+  i64 kernelConvention = 0, sharedSpace = 0, constantSpace = 0;
+  size_t parameterInput = 0;
+  Registers favouredMasks;
+  u32 active = 0;
+  i64 kernelAlignment = 1;
+  u32 discarding = 0;
+  std::vector<KernelInput> kernelInputs;
+};
+
+inline constexpr const char* kRuleSets[] = {"combine", "legalize", "select",   "expand",  "peephole",
+                                            "invert",  "relax",    "classify", "coalesce"};
 
 struct Model {
   std::string name, dataLayout;
@@ -281,6 +346,14 @@ struct Model {
   std::deque<Matcher> matchers;
   std::map<std::string, std::vector<Rule>> rules;
   std::set<std::string> librarySymbols, weakSymbols;
+
+  std::optional<Lanes> lanes;
+  std::vector<Input> inputs;
+  u32 kindCount = 0, stateCount = 0;
+  std::vector<Counter> counters;
+  std::vector<Hazard> hazards;
+  std::vector<std::pair<i64, Guard>> clauses;
+  std::map<std::pair<std::string, std::string>, std::string> renamings;  ///< By feature and instruction.
 
   std::deque<Convention> conventions;
   Frame frame;

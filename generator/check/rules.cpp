@@ -4,7 +4,8 @@
 namespace cg::gen {
 namespace {
 
-void checkResult(const Rule& rule) {
+/// With `anyType`, a value of another type may stand for the result, in the same registers.
+void checkResult(const Rule& rule, bool anyType) {
   const Pattern& root = rule.patterns[0];
   const Term& last = rule.result.children.back();
   if (root.kind != Pattern::Kind::Operation) mistake(root.where, "a rule must match an operation");
@@ -14,7 +15,7 @@ void checkResult(const Rule& rule) {
   if (results.empty() || results == "*") return;
   const Type type = results == "B" ? kBool : results == "T" ? root.type : Type();
   const bool isOne = sort.kind == Sort::Int || sort.kind == Sort::Address ||
-                     (sort.kind == Sort::Value && (!type || !sort.type || sort.type == type));
+                     (sort.kind == Sort::Value && (anyType || !type || !sort.type || sort.type == type));
   if (results.size() == 2 ? sort.kind != Sort::TwoValues : !isOne) {
     mistake(last.where, "'{}' gives {}, but this is {}", root.operation->name,
             describe({results.size() == 2 ? Sort::TwoValues : Sort::Value, type}), describe(sort));
@@ -50,7 +51,8 @@ void checkAbsorption(const Pattern& root) {
 
 void checkRule(Checker& checker, const Declaration& declaration, std::vector<Rule>& rules) {
   const std::string& set = declaration.keyword;
-  const bool isGeneric = set == "combine" || set == "legalize";
+  const bool givesNumber = set == "matcher" || set == "classify" || set == "coalesce";
+  const bool isGeneric = set == "combine" || set == "legalize" || set == "classify" || set == "coalesce";
   const bool isAllocated = !isGeneric && set != "select" && set != "matcher";
   if (declaration.items.size() > 1 && set != "peephole")
     mistake(declaration.items[1].where, "only a peephole matches a sequence");
@@ -69,9 +71,10 @@ void checkRule(Checker& checker, const Declaration& declaration, std::vector<Rul
   if (scope.effects.traits & (kReadsState | kWritesState))
     mistake(declaration.body->where, "only 'does' can name state");
 
-  if (set == "matcher" && rule.result.sort.kind != Sort::Int)
-    mistake(declaration.body->where, "a matcher's rule ends with an integer");
-  if (set != "matcher" && !isAllocated) checkResult(rule);
+  if (givesNumber && rule.result.sort.kind != Sort::Int)
+    mistake(declaration.body->where, "a {} rule ends with an integer", set == "matcher" ? "matcher's" : set);
+  if (isGeneric && rule.patterns[0].kind != Pattern::Kind::Operation) checkResult(rule, false);
+  if (!givesNumber && !isAllocated) checkResult(rule, checker.hasLanes && set == "select");
   if (!isAllocated) checkAbsorption(rule.patterns[0]);
   rules.push_back(std::move(rule));
 }

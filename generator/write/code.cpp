@@ -40,6 +40,25 @@ std::string Code::text() const {
   return result;
 }
 
+void Cases::add(const std::string& label, Location where, const Code& body) {
+  const auto [entry, isNew] = byText_.try_emplace(body.text(), cases_.size());
+  if (isNew) cases_.push_back({where, body});
+  cases_[entry->second].labels.push_back(label);
+}
+
+void Cases::write(std::string_view subject, std::string_view otherwise, Code& code) const {
+  code.line("switch ({}) {{", subject);
+  for (const auto& [where, body, labels] : cases_) {
+    code.cite(where);
+    for (const std::string& label : labels) code.line("case {}:", label);
+    code.add("{");
+    code.append(body);
+    code.add("}");
+  }
+  code.line("default: {}", otherwise);
+  code.add("}");
+}
+
 std::string quoted(std::string_view text) {
   std::string result = "\"";
   for (const unsigned char c : text) {

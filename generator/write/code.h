@@ -28,6 +28,23 @@ class Code {
   std::vector<std::string> lines_;
 };
 
+/// The cases of a switch. Those with the same body are written once.
+class Cases {
+ public:
+  void add(const std::string& label, Location where, const Code& body);
+  void write(std::string_view subject, std::string_view otherwise, Code& code) const;
+
+ private:
+  struct Case {
+    Location where;
+    Code body;
+    std::vector<std::string> labels;
+  };
+
+  std::vector<Case> cases_;
+  std::map<std::string, size_t> byText_;
+};
+
 template <class Range, class Function>
 std::vector<std::string> spellEach(const Range& items, Function&& spellOne) {
   std::vector<std::string> spelt;
@@ -42,6 +59,10 @@ std::string spell(Type type);
 /// The `UnitSet` that the registers cover.
 std::string spellUnits(const Model& model, const Registers& registers);
 inline std::string opcodeOf(const Instruction& instruction) { return "op_" + instruction.name; }
+/// Of `instr`.
+inline std::string operandOf(const Parameter& parameter) {
+  return parameter.isResult() ? fmt::format("instr.def({})", parameter.def) : fmt::format("instr.use({})", parameter.use);
+}
 inline std::string registerName(const Model& model, u32 index) {
   return index ? "reg_" + model.registers[index].name : "kNoReg";
 }

@@ -1,4 +1,6 @@
-// Writes the function that gives an instruction's bytes.
+// Writes the functions that give an instruction's bytes, and say which of its encodings can hold its operands.
+#include <algorithm>
+
 #include "write/terms.h"
 #include "write/writers.h"
 
@@ -8,7 +10,7 @@ namespace {
 /// The C++ for the encoding of one operand.
 std::string encodingOf(const OperandType& type, const std::string& operand) {
   switch (type.kind) {
-    case OperandType::Kind::Register: return fmt::format("kEncodings[{}.reg]", operand);
+    case OperandType::Kind::Register: return fmt::format("encodeRegister(function, {})", operand);
     case OperandType::Kind::Compound: return fmt::format("encode{}(function, &{}, resolved)", type.name, operand);
     default: break;
   }
@@ -18,91 +20,167 @@ std::string encodingOf(const OperandType& type, const std::string& operand) {
   return type.decoded ? fmt::format("codeOf{}({})", type.name, number) : number;
 }
 
-std::string concatenate(const Word& word, TermWriter& terms) {
+u64 fixedBits(const Word& word) {
   u64 fixed = 0;
+  u32 position = 0;
+  for (auto field = word.rbegin(); field != word.rend(); position += field++->width) {
+    if (field->value.kind == Term::Kind::Number) fixed |= static_cast<u64>(field->value.number) << position;
+  }
+  return fixed;
+}
+
+/// `fixed` is the C++ for the bits that do not depend on operands.
+std::string concatenate(const Word& word, const std::string& fixed, TermWriter& terms) {
   u32 position = 0;
   std::vector<std::string> parts;
   for (auto field = word.rbegin(); field != word.rend(); position += field++->width) {
-    if (field->value.kind == Term::Kind::Number) {
-      fixed |= static_cast<u64>(field->value.number) << position;
-    } else {
-      parts.push_back(fmt::format("zeroExtend({}, {}) << {}", terms.expression(field->value), field->width, position));
-    }
+    if (field->value.kind == Term::Kind::Number) continue;
+    parts.push_back(fmt::format("zeroExtend({}, {}) << {}", terms.expression(field->value), field->width, position));
   }
-  parts.push_back(fmt::format("{:#x}", fixed));
+  parts.push_back(fixed);
   return fmt::format("{}", fmt::join(parts.rbegin(), parts.rend(), " | "));
 }
 
-void writeOperand(const OperandType& type, TermWriter& terms, Code& code) {
-  code.line("static i64 encode{}(const Function& function, const Operand* fields, i64 resolved) {{", type.name);
-  code.add("switch (fields[0].form) {");
-  for (const Form& form : type.forms) {
-    code.cite(form.where);
-    code.line("case {}: {{", &form - type.forms.data());
-    for (const Parameter& field : form.fields)
-      code.line("const i64 {} = {};", variableName(field.name),
-                encodingOf(*field.type, fmt::format("fields[{}]", field.use)));
-    code.line("return {};", concatenate(form.bits, terms));
-    code.add("}");
-  }
-  code.add("default: __builtin_unreachable();");
-  code.add("}");
-  code.add("}");
-  code.add("");
-}
+class EncoderWriter {
+ public:
+  explicit EncoderWriter(const Model& model)
+      : model_(model),
+        terms_(model, "function.subtarget->features"),
+        bigEndian_(model.bigEndian ? fmt::format("has(function.subtarget->features, {})", model.bigEndian) : "false") {}
 
-void writeInstruction(const Model& model, const Instruction& instruction, TermWriter& terms, Code& code) {
-  code.cite(instruction.where);
-  code.line("case {}: {{", opcodeOf(instruction));
-  for (const Parameter& parameter : instruction.parameters) {
-    const std::string operand = parameter.isResult() ? fmt::format("instr.def({})", parameter.def)
-                                                     : fmt::format("instr.use({})", parameter.use);
-    code.line("const i64 {} = {};", variableName(parameter.name), encodingOf(*parameter.type, operand));
+  std::string write() {
+    writeSupport();
+    for (const OperandType& type : model_.operandTypes) {
+      if (type.kind == OperandType::Kind::Compound) writeOperand(type);
+    }
+    writeEncode();
+    writeChoice();
+    Code all = terms_.helpers();
+    all.append(code_);
+    return sourceFile(model_, "Instruction encodings.", {"support/error.h", "tables.h", "target/subtarget.h"}, all);
   }
-  const std::string bigEndian =
-      model.bigEndian ? fmt::format("has(function.subtarget->features, {})", model.bigEndian) : "false";
-  u32 offset = 0;
-  for (const Word& word : instruction.words) {
-    u32 bits = 0;
-    for (const BitField& field : word) bits += field.width;
-    code.line("storeWord<{}>(bytes + {}, {}, {});", bits / 8, offset, concatenate(word, terms), bigEndian);
-    offset += bits / 8;
+
+ private:
+  void writeSupport() {
+    code_.array("u16", "kEncodings",
+                spellEach(model_.registers, [](const Register& reg) { return std::to_string(reg.encoding); }));
+    code_.add("");
+    code_.add("static i64 encodeRegister(const Function& function, const Operand& operand) {");
+    const auto firstVector = std::ranges::find_if(model_.registers, &Register::perLane);
+    if (firstVector != model_.registers.end()) {
+      code_.add("// Before allocation, only the bank is known.");
+      code_.line("if (!operand.reg && operand.isValue() && function[operand.value()].isPerLane()) return {};",
+                 firstVector->encoding);
+    }
+    code_.add("return kEncodings[operand.reg];");
+    code_.add("}");
+    code_.add("");
+    code_.add("template <u32 size>");
+    code_.add("static void storeWord(u8* bytes, u64 word, bool bigEndian) {");
+    code_.add("#pragma GCC unroll 8");
+    code_.add("for (u32 i = 0; i < size; ++i) bytes[bigEndian ? size - 1 - i : i] = static_cast<u8>(word >> (8 * i));");
+    code_.add("}");
+    code_.add("");
   }
-  code.add("return;");
-  code.add("}");
-}
+
+  template <class Finish>
+  void writeForms(const OperandType& type, bool onlyTrailing, Finish&& finish) {
+    code_.add("switch (fields[0].form) {");
+    for (const Form& form : type.forms) {
+      if (onlyTrailing && form.trailing.empty()) continue;
+      code_.cite(form.where);
+      code_.line("case {}: {{", &form - type.forms.data());
+      for (const Parameter& field : form.fields)
+        code_.line("const i64 {} = {};", variableName(field.name),
+                   encodingOf(*field.type, fmt::format("fields[{}]", field.use)));
+      const Word& word = onlyTrailing ? form.trailing : form.bits;
+      finish(word, concatenate(word, fmt::format("{:#x}", fixedBits(word)), terms_));
+      code_.add("}");
+    }
+    code_.add(onlyTrailing ? "default: return;" : "default: __builtin_unreachable();");
+    code_.add("}");
+    code_.add("}");
+    code_.add("");
+  }
+
+  void writeOperand(const OperandType& type) {
+    code_.line("static i64 encode{}(const Function& function, const Operand* fields, i64 resolved) {{", type.name);
+    writeForms(type, false, [&](const Word&, const std::string& bits) { code_.line("return {};", bits); });
+    if (!type.mayTrail()) return;
+    code_.line("static void trail{}(const Function& function, const Operand* fields, i64 resolved, u8* bytes) {{",
+               type.name);
+    writeForms(type, true, [&](const Word& word, const std::string& bits) {
+      code_.line("return storeWord<{}>(bytes, {}, {});", widthOf(word) / 8, bits, bigEndian_);
+    });
+  }
+
+  static Code encodeParameters(const Instruction& instruction) {
+    Code body;
+    for (const Parameter& parameter : instruction.parameters)
+      body.line("const i64 {} = {};", variableName(parameter.name), encodingOf(*parameter.type, operandOf(parameter)));
+    return body;
+  }
+
+  /// The constant bits come from a table, so that the members of a family share their code.
+  void writeEncode() {
+    Cases cases;
+    std::vector<std::string> fixed;
+    size_t mostWords = 1;
+    for (const Instruction& instruction : model_.instructions) {
+      mostWords = std::max(mostWords, instruction.words.size());
+      const auto spellFixed = [](const Word& word) { return fmt::format("{:#x}", fixedBits(word)); };
+      fixed.push_back(fmt::format("{{{}}}", fmt::join(spellEach(instruction.words, spellFixed), ", ")));
+      if (!instruction.hasBits()) continue;
+      Code body = encodeParameters(instruction);
+      u32 offset = 0;
+      for (size_t i = 0; const Word& word : instruction.words) {
+        body.line("storeWord<{}>(bytes + {}, {}, {});", widthOf(word) / 8, offset,
+                  concatenate(word, fmt::format("kFixedBits[index][{}]", i++), terms_), bigEndian_);
+        offset += widthOf(word) / 8;
+      }
+      for (const Parameter& parameter : instruction.parameters) {
+        if (parameter.type->mayTrail())
+          body.line("trail{}(function, &{}, resolved, bytes + {});", parameter.type->name, operandOf(parameter), offset);
+      }
+      body.add("return;");
+      cases.add(opcodeOf(instruction), instruction.where, body);
+    }
+    code_.array(fmt::format("std::array<u64, {}>", mostWords), "kFixedBits", fixed);
+    code_.add("void encode(const Function& function, const Instr& instr, i64 resolved, u8* bytes) {");
+    code_.add("const u32 index = static_cast<u16>(instr.op) - static_cast<u16>(Op::FirstOfTarget);");
+    if (model_.predicate)
+      code_.line("const i64 cond_ = instr.isPredicated() ? instr.predicate : {};", model_.alwaysPredicate);
+    cases.write("instr.op", "fail(\"'{}' has no encoding\", function.subtarget->target.nameOf(instr.op));", code_);
+    code_.add("}");
+    code_.add("");
+  }
+
+  void writeChoice() {
+    Cases cases;
+    const auto holds = [&](const Guard& guard) { return guard ? terms_.expression(*guard) : "true"; };
+    for (auto instruction = model_.instructions.begin(); instruction != model_.instructions.end(); ++instruction) {
+      if (instruction->encodingCount == 0) continue;
+      Code body = encodeParameters(*instruction);
+      body.line("u32 possible = {} ? 1 : 0;", holds(instruction->condition));
+      for (u32 i = 1; i <= instruction->encodingCount; ++i)
+        body.line("if ({} && {}) possible |= 1U << {};", holds(instruction[i].guard), holds(instruction[i].condition), i);
+      body.add("return possible;");
+      cases.add(opcodeOf(*instruction), instruction->where, body);
+    }
+    code_.add("u32 encodingsFor(const Function& function, const Instr& instr) {");
+    code_.add("const i64 resolved = 0;");
+    cases.write("function.subtarget->target.unencoded(instr.op)", "return 1;", code_);
+    code_.add("}");
+  }
+
+  const Model& model_;
+  TermWriter terms_;
+  std::string bigEndian_;
+  Code code_;
+};
 
 }  // namespace
 
-std::string writeEncoder(const Model& model) {
-  TermWriter terms(model, "function.subtarget->features");
-  Code code;
-  code.array("u16", "kEncodings",
-             spellEach(model.registers, [](const Register& reg) { return std::to_string(reg.encoding); }));
-  code.add("");
-  code.add("template <u32 size>");
-  code.add("static void storeWord(u8* bytes, u64 word, bool bigEndian) {");
-  code.add("#pragma GCC unroll 8");
-  code.add("for (u32 i = 0; i < size; ++i) bytes[bigEndian ? size - 1 - i : i] = static_cast<u8>(word >> (8 * i));");
-  code.add("}");
-  code.add("");
-  for (const OperandType& type : model.operandTypes) {
-    if (type.kind == OperandType::Kind::Compound) writeOperand(type, terms, code);
-  }
-  code.add("void encode(const Function& function, const Instr& instr, i64 resolved, u8* bytes) {");
-  if (model.predicate)
-    code.line("const i64 cond_ = instr.isPredicated() ? instr.predicate : {};", model.alwaysPredicate);
-  code.add("switch (instr.op) {");
-  for (const Instruction& instruction : model.instructions) {
-    if (!(instruction.traits & kPseudo)) writeInstruction(model, instruction, terms, code);
-  }
-  code.add("default: fail(\"'{}' has no encoding\", function.subtarget->target.nameOf(instr.op));");
-  code.add("}");
-  code.add("}");
-
-  Code all = terms.helpers();
-  all.append(code);
-  return sourceFile(model, "Instruction encodings.", {"support/error.h", "tables.h", "target/subtarget.h"}, all);
-}
+std::string writeEncoder(const Model& model) { return EncoderWriter(model).write(); }
 
 }  // namespace cg::gen

@@ -1,6 +1,8 @@
 // Writes the tables of operand types and instructions.
+#include <algorithm>
 #include <span>
 
+#include "check/builtins.h"
 #include "write/terms.h"
 #include "write/writers.h"
 
@@ -32,6 +34,32 @@ std::string parameterTable(const Model& model, const std::string& name, const st
   return code.array("Parameter", name, entries);
 }
 
+/// The fields that are constant or a slice of an operand. The decoder finds the others by trying.
+std::string bitTable(const std::string& name, const std::vector<Word>& words, const std::vector<Parameter>& parameters,
+                     Code& code) {
+  std::vector<std::string> pieces;
+  u32 offset = 0;
+  for (const Word& word : words) {
+    const u32 bytes = widthOf(word) / 8;
+    u32 position = widthOf(word);
+    for (const auto& [value, width] : word) {
+      position -= width;
+      const bool isSlice = value.kind == Term::Kind::Slice;
+      const Term& sliced = isSlice ? value.children[0] : value;
+      const Term& source = sliced.builtin && sliced.builtin->name == "unsigned" ? sliced.children[0] : sliced;
+      if (source.kind != Term::Kind::Number && source.kind != Term::Kind::Variable) continue;
+      const auto parameter = std::ranges::find(parameters, source.text, &Parameter::name);
+      const std::string which = source.kind == Term::Kind::Number ? "BitPiece::kConstant"
+                                : parameter == parameters.end()   ? "BitPiece::kPredicate"
+                                                                  : std::to_string(parameter - parameters.begin());
+      pieces.push_back(fmt::format("{{{}, {}, {}, {}, {}, {}, {:#x}}}", offset, bytes, position, width, which,
+                                   isSlice ? evaluate(value.children[2]) : 0, static_cast<u64>(source.number)));
+    }
+    offset += bytes;
+  }
+  return code.array("BitPiece", name, pieces);
+}
+
 /// Inverts `means` with a hash table of codes. Of the codes for one value, the least is used.
 void writeCodeLookup(const OperandType& type, TermWriter& terms, Code& code) {
   const u32 tableBits = type.bits + 1;
@@ -59,8 +87,11 @@ void writeOperandType(const Model& model, const OperandType& type, TermWriter& t
   for (const Form& form : type.forms) {
     const std::string suffix = fmt::format("{}_{}", type.name, forms.size());
     const std::string fields = parameterTable(model, "fields_" + suffix, form.fields, code);
-    forms.push_back(fmt::format("{{{}, {}, {}}}", fields, syntaxTable("form_syntax_" + suffix, form.syntax, code),
-                                form.isBasePlusOffset));
+    const std::string syntax = syntaxTable("form_syntax_" + suffix, form.syntax, code);
+    const std::string bits = bitTable("form_bits_" + suffix, {form.bits}, form.fields, code);
+    const std::string trailing = bitTable("trailing_" + suffix, {form.trailing}, form.fields, code);
+    forms.push_back(fmt::format("{{{}, {}, {}, {}, {}, {}, {}}}", fields, syntax, form.isBasePlusOffset,
+                                form.isPlain || form.isNumber, bits, widthOf(form.trailing) / 8, trailing));
   }
   const std::string formTable = code.array("Form", "forms_" + type.name, forms);
   const std::string spellings =
@@ -81,6 +112,8 @@ void writeOperandType(const Model& model, const OperandType& type, TermWriter& t
             type.decoded || type.condition ? "fits" + type.name : "nullptr");
   code.line(".relative = {}, .bias = {}, .relocations = {},", type.bias.has_value(), type.bias.value_or(0),
             relocations);
+  code.line(".relocationOffset = {}, .bits = {},", type.relocationOffset, type.bits);
+  if (type.decoded) code.line(".decode = [](i64 code_) -> i64 {{ return {}; }},", terms.expression(*type.decoded));
   code.add("};");
   code.add("");
 }
@@ -95,17 +128,27 @@ std::string writeInstructionInfo(const Model& model) {
   std::vector<std::string> entries;
   std::vector<std::string> traits =
       spellEach(std::span(kOperations), [](const OperationInfo& info) { return std::to_string(info.traits); });
+  std::map<std::string, std::string> tests;  // Most instructions share their condition with many others.
+  std::string name;
+  std::string parameters;
   for (const Instruction& instruction : model.instructions) {
-    const std::string& name = instruction.name;
     code.cite(instruction.where);
-    const std::string parameters = parameterTable(model, "parameters_" + name, instruction.parameters, code);
-    const std::string syntax = syntaxTable("syntax_" + name, instruction.syntax, code);
-    if (!instruction.clobbers.empty())
-      code.line("constexpr UnitSet clobbers_{} = {};", name, spellUnits(model, instruction.clobbers));
-    entries.push_back(fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}}}", gen::quoted(name), instruction.traits,
-                                  instruction.bytes(), instruction.latency, instruction.defCount, instruction.useCount,
-                                  parameters, syntax, terms.featureTest(instruction.guard),
-                                  instruction.clobbers.empty() ? "nullptr" : "&clobbers_" + name));
+    if (instruction.encodingNumber == 0) {
+      name = instruction.name;
+      parameters = parameterTable(model, "parameters_" + name, instruction.parameters, code);
+      if (!instruction.clobbers.empty())
+        code.line("constexpr UnitSet clobbers_{} = {};", name, spellUnits(model, instruction.clobbers));
+    }
+    const std::string syntax = syntaxTable("syntax_" + instruction.name, instruction.syntax, code);
+    const std::string bits = bitTable("bits_" + instruction.name, instruction.words, instruction.parameters, code);
+    const auto [test, isNew] = tests.try_emplace(terms.featureTest(instruction.guard), fmt::format("test{}", tests.size()));
+    if (isNew) code.line("constexpr FeatureTest {} = {};", test->second, test->first);
+    const bool mayTrail = std::ranges::any_of(instruction.parameters, &OperandType::mayTrail, &Parameter::type);
+    entries.push_back(fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {:#x}, {}, {}, {}, {}, {}}}",
+                                  gen::quoted(name), instruction.traits, instruction.bytes(), instruction.latency,
+                                  instruction.defCount, instruction.useCount, parameters, syntax, test->second,
+                                  instruction.clobbers.empty() ? "nullptr" : "&clobbers_" + name, instruction.kinds,
+                                  instruction.encodingCount, instruction.encodingNumber, mayTrail, instruction.allLanes, bits));
     traits.push_back(std::to_string(instruction.traits));
   }
   for (const Operation& operation : model.operations) {

@@ -22,7 +22,11 @@ class DescriptorWriter {
     conventions();
     object();
     assembler();
+    if (model_.lanes) lanes(*model_.lanes);
+    hazards();
     for (const char* set : kRuleSets) field(set, fmt::format("{}Rules", set));
+    field("lift", "lift");
+    field("encodingsFor", "encodingsFor");
     field("encode", "encode");
     field("makeExtension", model_.hasExtension ? "makeExtension" : "nullptr");
 
@@ -64,7 +68,8 @@ class DescriptorWriter {
     field("jumpTables", model_.jumpTables ? "true" : "false");
     field("isVerified", model_.isVerified ? "true" : "false");
     field("hasLibrary", model_.hasLibrary ? "true" : "false");
-    field("hasLanes", "false");
+    field("hasLanes", model_.lanes ? "true" : "false");
+    field("choosesEncodings", std::ranges::any_of(model_.instructions, &Instruction::encodingCount) ? "true" : "false");
     field("writesDebugInfo", model_.writesDebugInfo ? "true" : "false");
     field("requiredFeatures", fmt::format("{:#x}", model_.requiredFeatures));
     field("bigEndian", fmt::format("{:#x}", model_.bigEndian));
@@ -80,13 +85,15 @@ class DescriptorWriter {
 
   static bool contains(const RegisterClass& holder, u32 reg) { return std::ranges::count(holder.registers, reg) > 0; }
 
+  static std::string classOrNone(std::optional<u32> index) { return index ? std::to_string(*index) : "kNoClass"; }
+
   void registers() {
     field("registers", table("RegisterInfo", model_.registers, [&](const Register& reg) {
             const u64 classes = classesWhere(
                 [&](const RegisterClass& holder) { return contains(holder, &reg - model_.registers.data()); });
-            return fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {:#x}}}", gen::quoted(reg.spelling), reg.firstUnit,
+            return fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {:#x}, {:#x}}}", gen::quoted(reg.spelling), reg.firstUnit,
                                reg.unitCount, reg.bank, reg.encoding, reg.dwarf,
-                               classes ? std::to_string(std::countr_zero(classes)) : "kNoClass", classes);
+                               classes ? std::to_string(std::countr_zero(classes)) : "kNoClass", classes, reg.needs);
           }));
     field("registerAliases", table("RegisterAlias", model_.registerAliases, [&](const auto& alias) {
             return fmt::format("{{{}, {}}}", gen::quoted(alias.first), registerName(model_, alias.second));
@@ -98,17 +105,17 @@ class DescriptorWriter {
               return std::ranges::all_of(inner.registers, [&](u32 reg) { return contains(outer, reg); });
             });
             const std::string members = registerList(outer.registers);
-            return fmt::format("{{{}, {}, {}, {}, {}, {:#x}, {}}}", gen::quoted(outer.name), members,
+            return fmt::format("{{{}, {}, {}, {}, {}, {:#x}, {}, {}, {}, {}}}", gen::quoted(outer.name), members,
                                table("Type", outer.types, [](Type type) { return spell(type); }), first.bank,
-                               (first.bits + 7) / 8, subclasses, outer.allocatedAs);
+                               (first.bits + 7) / 8, subclasses, outer.allocatedAs, classOrNone(outer.part), classOrNone(outer.scalar), classOrNone(outer.vector));
           }));
     field("reserved", table("ReservedRegisters", model_.reservations, [&](const Reservation& reservation) {
             return fmt::format("{{{}, {}}}", terms_.featureTest(reservation.guard),
                                registerList(reservation.registers));
           }));
     field("legalTypes", table("LegalType", model_.legalTypes, [&](const LegalType& legal) {
-            return fmt::format("{{{}, {}, {}}}", spell(legal.type), legal.registerClass->index,
-                               terms_.featureTest(legal.guard));
+            return fmt::format("{{{}, {}, {}, {}}}", spell(legal.type), legal.registerClass->index,
+                               terms_.featureTest(legal.guard), legal.perLane);
           }));
   }
 
@@ -155,12 +162,12 @@ class DescriptorWriter {
       const std::string arguments = placements(convention.arguments);
       const std::string results = placements(convention.results);
       for (const Convention::Use& use : convention.uses) {
-        entries.push_back(fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {:#x}}}", gen::quoted(convention.name),
+        entries.push_back(fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {:#x}}}", gen::quoted(convention.name),
                                       table("u32", use.numbers, [](i64 number) { return std::to_string(number); }),
                                       terms_.featureTest(use.guard, ", bool variadic_"), arguments, results,
                                       convention.stackSlotBytes, registerName(model_, convention.nest),
                                       registerName(model_, convention.tailCallee),
-                                      spellUnits(model_, convention.preserved), convention.refusesVectors));
+                                      spellUnits(model_, convention.preserved), convention.packsStack, convention.refusesVectors));
       }
     }
     field("conventions", tables_.array("Convention", "kConventions", entries));
@@ -215,6 +222,40 @@ class DescriptorWriter {
           fmt::format("{{{:#x}, {}, {}, {}, {}, {}, {}, {}}}", info.assumed, gen::quoted(info.immediatePrefix),
                       gen::quoted(info.literalPrefix), gen::quoted(info.memory), gen::quoted(info.padding), synonyms,
                       modifiers, respellings));
+  }
+
+  void lanes(const Lanes& info) {
+    const std::string inputs = table("Input", model_.inputs, [&](const Input& input) {
+      return fmt::format("{{{}, {}, {}, {}, {}}}", gen::quoted(input.operation->name), input.operation->identifier,
+                         spell(input.type), registerName(model_, input.passedIn), table("std::string_view", input.unless, gen::quoted));
+    });
+    const std::string received = table("KernelInput", info.kernelInputs, [&](const KernelInput& entry) {
+      return fmt::format("{{{}, {}, {}, {}, {}}}", entry.input, terms_.featureTest(entry.guard),
+                         registerName(model_, entry.at), entry.unasked, gen::quoted(entry.unless));
+    });
+    field("lanes", fmt::format("{{[](FeatureSet features) -> u32 {{ return {}; }}, {}, {}, {}, {}, scalarBudget, "
+                               "vectorBudget, vectorGoal, {}, {}, {}, {}, {}, {}}}",
+                               terms_.expression(info.count), info.kernelConvention, info.sharedSpace,
+                               info.constantSpace, info.parameterInput, registerList(info.favouredMasks), registerName(model_, info.active), info.kernelAlignment, registerName(model_, info.discarding), inputs, received));
+  }
+
+  void hazards() {
+    field("counters", table("Counter", model_.counters, [&](const Counter& c) {
+            return fmt::format("{{{}, {}, {}, {:#x}, {:#x}, {}}}", gen::quoted(c.name), terms_.featureTest(c.guard),
+                               c.index, c.counted, c.unordered, c.most);
+          }));
+    field("hazards", table("Hazard", model_.hazards, [&](const Hazard& h) {
+            const std::string through =
+                table("const OperandType*", h.through, [](const OperandType* type) { return "&operand_" + type->name; });
+            const std::string limits = table("Hazard::Limit", h.limits, [](const auto& limit) {
+              return fmt::format("{{{}, {:#x}}}", limit.first, limit.second);
+            });
+            return fmt::format("{{{}, {}, {:#x}, {:#x}, {}, {}, {}, {}}}", gen::quoted(h.name),
+                               terms_.featureTest(h.guard), h.after, h.before, h.bank, h.overwrites, through, limits);
+          }));
+    field("clauses", table("ReplayedClause", model_.clauses, [&](const auto& clause) {
+            return fmt::format("{{{}, {:#x}}}", terms_.featureTest(clause.second), clause.first);
+          }));
   }
 
   const Model& model_;

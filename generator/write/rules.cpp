@@ -15,6 +15,7 @@ class RuleWriter {
   void ruleSet(const std::string& name, Subject subject) {
     terms_.allocated = subject == Subject::Allocated;
     const auto rules = model_.rules.find(name);
+    givesNumber_ = name == "classify" || name == "coalesce";
     std::vector<Candidate> candidates;
     if (rules != model_.rules.end()) candidates = candidatesOf(rules->second, subject);
     if (name == "legalize") leaveSelectableAlone(candidates);
@@ -75,6 +76,11 @@ class RuleWriter {
                    : fmt::format("rw.unmatched(\"{}\", value);", type.name));
   }
 
+  void query(std::string_view name, const Term& term) {
+    code_.line("i64 {}(Rewriter& rw) {{", name);
+    close(fmt::format("return {};", terms_.write(term, code_)));
+  }
+
   std::string finish(std::string_view purpose) {
     Code all = declarations_;
     if (!all.empty()) all.add("");
@@ -125,6 +131,8 @@ class RuleWriter {
     const Operation* root = rule.patterns[0].operation;
     if (subject == Subject::Value) {
       body.line("return {};", text);
+    } else if (givesNumber_) {
+      body.line("return rw.answer({});", text);
     } else if (subject == Subject::Allocated || root->results.empty() || root->results == "*") {
       body.line("return rw.remove({});", rule.patterns.size());
     } else {
@@ -177,13 +185,19 @@ class RuleWriter {
   const Model& model_;
   TermWriter terms_;
   Code declarations_, code_;
+  bool givesNumber_ = false;
 };
 
 }  // namespace
 
 std::string writeLegalizer(const Model& model) {
   RuleWriter writer(model);
-  for (const char* name : {"combine", "legalize"}) writer.ruleSet(name, Subject::Operation);
+  for (const char* name : {"combine", "legalize", "classify", "coalesce"}) writer.ruleSet(name, Subject::Operation);
+  if (model.lanes) {
+    writer.query("scalarBudget", model.lanes->scalarBudget);
+    writer.query("vectorBudget", model.lanes->vectorBudget);
+    writer.query("vectorGoal", model.lanes->vectorGoal);
+  }
   return writer.finish("The rules that simplify generic operations and make them legal.");
 }
 

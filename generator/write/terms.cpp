@@ -141,10 +141,14 @@ void TermWriter::defineHelper(const Helper& helper) {
     return cppType(parameter.second) + " " + variableName(parameter.first);
   });
   if (helper.effects.needsFunction) parameters.insert(parameters.begin(), "Rewriter& rw");
+  const bool takesFeatures = helper.effects.needsFeatures && !helper.effects.needsFunction;
+  if (takesFeatures) parameters.insert(parameters.begin(), "FeatureSet features");
   const bool wasAllocated = std::exchange(allocated, false);
+  const std::string outerFeatures = std::exchange(features_, takesFeatures ? "features" : "rw.features()");
   Code body;
   const std::string value = write(helper.body, body);
   allocated = wasAllocated;
+  features_ = outerFeatures;
   helpers_.cite(helper.where);
   helpers_.line("static {} def_{}({}) {{", cppType(helper.body.sort), helper.name, fmt::join(parameters, ", "));
   helpers_.append(body);
@@ -160,7 +164,8 @@ std::string TermWriter::helperCall(const Term& term, Code& code) {
   for (size_t i = 0; i < arguments.size(); ++i) {
     if (helper.parameters[i].second.kind == Sort::Address) arguments[i] = asAddress(term.children[i], arguments[i]);
   }
-  if (helper.effects.needsFunction) arguments.insert(arguments.begin(), "rw");
+  if (helper.effects.needsFunction || helper.effects.needsFeatures)
+    arguments.insert(arguments.begin(), helper.effects.needsFunction ? "rw" : features_);
   const std::string call = fmt::format("def_{}({})", helper.name, fmt::join(arguments, ", "));
   return helper.effects.buildsValues || term.sort.kind == Sort::Nothing ? result(term, call, code) : call;
 }
@@ -190,8 +195,8 @@ std::string TermWriter::operation(const Term& term, Code& code) {
   if (op.results.empty())
     return result(term, fmt::format("rw.perform({}, {})", op.identifier, braced(arguments)), code);
   return result(term,
-                fmt::format("rw.{}({}, {}, {})", op.results.size() == 2 ? "buildTwo" : "build", op.identifier,
-                            types[op.results[0]], braced(arguments)),
+                fmt::format("rw.{}({}, {}, {}{})", op.results.size() == 2 ? "buildTwo" : "build", op.identifier,
+                            types[op.results[0]], braced(arguments), op.results == "TB" ? ", kBool" : ""),
                 code);
 }
 
@@ -243,6 +248,26 @@ std::string TermWriter::libraryCall(const Term& term, Code& code) {
   return result(term, fmt::format("rw.call({}, {}, {}, {})", type, term.number, callee, braced(arguments)), code);
 }
 
+std::string TermWriter::form(const Term& term, Code& code) {
+  const OperandType& type = *term.operand;
+  std::vector<std::string> fields = writeChildren(term, code);
+  // Which of several forms holds a number is known only when the rule fires.
+  if (type.width == 1 && term.children[0].sort.kind == Sort::Int && type.forms[term.number].isNumber)
+    return temporary("auto", fmt::format("rw.numberForm(operand_{}, {})", type.name, fields[0]), code);
+  for (size_t i = 0; i < fields.size(); ++i) fields[i] = asOperand(term.children[i].sort.kind, fields[i]);
+  return temporary("auto", fmt::format("inForm<{}>({}, {})", type.width, term.number, braced(fields)), code);
+}
+
+std::string TermWriter::assignment(const Term& term, Code& code) {
+  const Term& place = term.children[0];
+  const std::string value = asValue(term.children[1], write(term.children[1], code), spell(place.sort.type));
+  const std::string number = place.kind == Term::Kind::State      ? std::to_string(place.number)
+                             : place.kind == Term::Kind::Register ? registerName(model_, place.number)
+                                                                  : variableName(place.text) + "result";
+  return result(term, fmt::format("rw.perform(Op::{}, {{Operand::of({}), rw.operand({})}})",
+                                  place.kind == Term::Kind::State ? "WriteState" : "WriteRegister", value, number), code);
+}
+
 std::string TermWriter::librarySymbol(const std::string& name) const {
   const bool fitsInComment = name.find_first_of("*\\\n") == std::string::npos;
   return fmt::format("rw.library({}{})", std::distance(model_.librarySymbols.begin(), model_.librarySymbols.find(name)),
@@ -260,7 +285,9 @@ std::string TermWriter::write(const Term& term, Code& code) {
     case Kind::Number: return term.number < 0 ? "(" + spell(term.number) + ")" : spell(term.number);
     case Kind::Variable: return variableName(term.text);
     case Kind::TypeName: return spell(term.sort.type);
-    case Kind::Register: return fmt::format("Operand::physical({})", registerName(model_, term.number));
+    case Kind::Register:
+      if (term.sort.kind == Sort::Register) return fmt::format("Operand::physical({})", registerName(model_, term.number));
+      return result(term, fmt::format("rw.build(Op::ReadRegister, {}, {{rw.operand({})}})", spell(term.sort.type), registerName(model_, term.number)), code);
     case Kind::Feature: return fmt::format("has({}, feature_{})", features_, term.text);
     case Kind::Symbol: return librarySymbol(term.text);
     case Kind::Text: return gen::quoted(term.text);
@@ -275,12 +302,7 @@ std::string TermWriter::write(const Term& term, Code& code) {
     }
     case Kind::Fits: return format("fits" + term.operand->name + "({})");
     case Kind::Modified: return format(fmt::format("modified({{}}, {})", term.number));
-    case Kind::Form: {
-      std::vector<std::string> fields = writeChildren(term, code);
-      for (size_t i = 0; i < fields.size(); ++i) fields[i] = asOperand(term.children[i].sort.kind, fields[i]);
-      return temporary("auto", fmt::format("inForm<{}>({}, {})", term.operand->width, term.number, braced(fields)),
-                       code);
-    }
+    case Kind::Form: return form(term, code);
     case Kind::Builtin: return builtin(term, code);
     case Kind::Helper: return helperCall(term, code);
     case Kind::Matcher: return result(term, format("matcher_" + term.matcher->name + "(rw, {})"), code);
@@ -292,7 +314,8 @@ std::string TermWriter::write(const Term& term, Code& code) {
     case Kind::Label: return result(term, fmt::format("rw.place({})", variableName(term.text)), code);
     case Kind::Sequence: return sequence(term, code);
     case Kind::State:
-    case Kind::Assignment: break;  // Only `does` has these, and no table needs its terms.
+      return result(term, fmt::format("rw.build(Op::ReadState, {}, {{rw.operand({})}})", spell(term.sort.type), term.number), code);
+    case Kind::Assignment: return assignment(term, code);
   }
   return "";
 }

@@ -39,6 +39,8 @@ class TermWriter {
   std::string operation(const Term& term, Code& code);
   std::string instruction(const Term& term, Code& code);
   std::string libraryCall(const Term& term, Code& code);
+  std::string form(const Term& term, Code& code);
+  std::string assignment(const Term& term, Code& code);
   std::string librarySymbol(const std::string& name) const;
   void defineHelper(const Helper& helper);
 

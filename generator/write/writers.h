@@ -14,7 +14,9 @@ std::string writeRegisterInfo(const Model& model);
 /// Operand types and instructions.
 std::string writeInstructionInfo(const Model& model);
 std::string writeEncoder(const Model& model);
-/// The combine and legalize rules.
+/// What each instruction does, for the simulator.
+std::string writeMeanings(const Model& model);
+/// The rules on generic operations.
 std::string writeLegalizer(const Model& model);
 /// The select rules, with the matchers and the operand forms that they use.
 std::string writeMatcher(const Model& model);

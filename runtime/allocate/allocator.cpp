@@ -30,10 +30,13 @@ Allocator::Allocator(Function& function)
       candidateOf_(function.arena.array<u32>(function.values.size())),
       nextUses_(function.arena),
       liveOut_(function.arena),
-      expected_(function.arena) {}
+      expected_(function.arena),
+      packs_(target_.hasLanes),
+      promises_(function.arena),
+      tupleStarts_(function.arena.array<u16>(liveness_.tupleUses().size())) {}
 
 void Allocator::run() {
-  if (target_.frame.saved.empty()) opened_ = ~UnitSet();
+  if (packs_ ? function_.lanes.isKernel : target_.frame.saved.empty()) opened_ = ~UnitSet();
   measureLoops();
   const size_t count = function_.blocks.size();
   for (size_t i = 0; i < count; ++i) {
@@ -73,6 +76,7 @@ float Allocator::callsCrossed(ValueId value) const {
 Reg Allocator::findFree(ValueId value, const UnitSet* barred, Reg suggestion) {
   const ValueState& wanting = state(value);
   const bool wantsPreserved = crossesCalls(value);
+  if (packs_) return findLowest(value, barred, suggestion);
   const bool isInWeb = liveness_[value].web != value;
   for (const Reg hint : {wanting.fixedHint, isInWeb ? webRegister(value) : kNoReg}) {
     if (isAvailable(hint, value, barred) && (!wantsPreserved || registers_.isPreserved(hint))) return hint;
@@ -152,15 +156,61 @@ Reg Allocator::take(ValueId value, const UnitSet* barred, std::span<const Operan
   return reg;
 }
 
-void allocateRegisters(Function& function) {
+namespace {
+
+void allocateValues(Function& function) {
   std::optional<AllocationChecker> checker;
   if (function.subtarget->machine.options->verify) checker.emplace(function);
   Allocator(function).run();
   if (checker) checker->check();
-  erase(*function.blocks[0]->first);
+}
+
+void erasePhis(Function& function) {
   for (Block* block : function.blocks) {
     for (Instr& phi : block->phis()) erase(phi);
   }
+}
+
+template <class Visit>
+void forEachOperand(Function& function, Visit&& visit) {
+  for (Block* block : function.blocks) {
+    for (Instr& instr : *block) std::ranges::for_each(instr.operands(), visit);
+  }
+}
+
+}  // namespace
+
+void allocateRegisters(Function& function) {
+  allocateValues(function);
+  noteAllocation(function);
+  erase(*function.blocks[0]->first);
+  erasePhis(function);
+}
+
+void allocateVectorRegisters(Function& function) {
+  const Target& target = function.subtarget->target;
+  const auto isScalar = [&](ValueId value) { return !Target::isPerLane(target.classes[function[value].registerClass]); };
+  Scratch<std::pair<Block*, Instr*>> scalarPhis(function.arena);
+  for (Block* block : function.blocks) {
+    for (Instr& phi : block->phis()) {
+      if (!isScalar(phi.result())) continue;
+      scalarPhis.emplace_back(block, &phi);
+      erase(phi);
+    }
+  }
+  forEachOperand(function, [&](Operand& operand) {
+    if (operand.isValue() && function[operand.value()].kind != Value::Kind::Undefined && isScalar(operand.value()))
+      operand.kind = Operand::Kind::Parked;
+  });
+  function.lanes.allocatesVectors = true;
+  allocateValues(function);
+  function.lanes.allocatesVectors = false;
+  erasePhis(function);
+  forEachOperand(function, [](Operand& operand) {
+    if (operand.isValue()) operand.kind = Operand::Kind::Register;
+    if (operand.kind == Operand::Kind::Parked) operand.kind = Operand::Kind::Value;
+  });
+  for (const auto& [block, phi] : scalarPhis) block->insert(block->first, phi);
 }
 
 }  // namespace cg

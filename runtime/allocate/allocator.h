@@ -53,6 +53,12 @@ class Allocator {
     float hottest = 0;     ///< Of the edge that `wanted` comes from.
   };
 
+  /// A unit that a tuple which is being filled will want for a value.
+  struct Promise {
+    u32 unit, until;
+    ValueId value;
+  };
+
   // allocator.cpp: the register file, and choosing registers
   ValueState& state(ValueId value) { return states_[value.index]; }
   ClassId classOf(ValueId value) const { return function_[value].registerClass; }
@@ -67,11 +73,15 @@ class Allocator {
   /// For a register that has been used before.
   void restore(ValueId value, Reg reg) {
     for (const u32 unit : registers_.unitsOf(reg)) occupants_[unit] = value;
+    if (packs_) target_.addUnits(occupied_, reg);
     state(value).reg = reg;
     residents_.push_back(value);
   }
   void release(ValueId value) {
-    for (const u32 unit : registers_.unitsOf(std::exchange(state(value).reg, kNoReg))) occupants_[unit] = {};
+    for (const u32 unit : registers_.unitsOf(std::exchange(state(value).reg, kNoReg))) {
+      occupants_[unit] = {};
+      if (packs_) occupied_.remove(unit);
+    }
   }
   void evict(ValueId value);
   float callsCrossed(ValueId value) const;
@@ -96,6 +106,15 @@ class Allocator {
   void rescue(ValueId value, const UnitSet& barred);
   void shelterResults(Instr& instr);
   void allocateResults(Instr& instr, std::span<const Distance> nextUses, const UnitSet* barred);
+
+  // packing.cpp, for a target with lanes
+  Reg findLowest(ValueId value, const UnitSet* barred, Reg suggestion);
+  u32 wishedUnit(std::span<const Operand> parts, ClassId tuples, const UnitSet& busy);
+  u32 findRun(ClassId tuples, const UnitSet& busy, bool wantsPreserved) const;
+  UnitSet withPromises(UnitSet busy);
+  u32 cheapestRun(const Operand& tuple, std::span<const Operand> parts, const UnitSet& barred,
+                  const UnitSet& busy);
+  bool placeTuples(Instr& instr, std::span<const Distance> nextUses);
 
   // edges.cpp
   void measureLoops();
@@ -134,6 +153,11 @@ class Allocator {
   Scratch<Resident> expected_;  ///< Of each value that is live into the block being connected, in their order.
   UnitSet opened_;              ///< Preserved registers that the prologue will save anyway.
   u64 loopRegisters_ = 0;       ///< Those of the current loop's phis, which their next values will want.
+
+  bool packs_;  ///< Fewer registers make faster code.
+  UnitSet occupied_;
+  Scratch<Promise> promises_;
+  std::span<u16> tupleStarts_;    ///< By Liveness::TupleUse: one more than the unit that it is to start at.
 
   u32 prunings_ = 0;
   Instr* current_ = nullptr;

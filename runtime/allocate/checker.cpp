@@ -30,6 +30,7 @@ AllocationChecker::AllocationChecker(const Function& function)
       original_.insert(&instr);
       for (const Operand& operand : instr.operands()) {
         if (operand.isValue() && operand.reg) fixed_[&operand] = operand.reg;
+        if (operand.kind == Operand::Kind::Tuple) tuples_.insert(&operand);
       }
     }
   }
@@ -56,6 +57,12 @@ void AllocationChecker::move(State& state, const Operand& to, const Operand& fro
 
 void AllocationChecker::checkConstraints(const Instr& instr) const {
   for (const Operand& operand : instr.operands()) {
+    if (tuples_.contains(&operand) && operand.kind == Operand::Kind::Register) {
+      const Operand* part = &operand < instr.uses().data() ? &instr.def(operand.payload) : &instr.use(operand.payload);
+      for (const u32 unit : target_.unitsOf(operand.reg)) {
+        if (target_.registers[part++->reg].firstUnit != unit) reject(instr, "a value is not in its place in a tuple");
+      }
+    }
     if (!operand.isValue()) continue;
     if (const auto fixed = fixed_.find(&operand); fixed != fixed_.end()) {
       if (fixed->second != operand.reg) reject(instr, "an operand is not in its fixed register");
@@ -65,10 +72,11 @@ void AllocationChecker::checkConstraints(const Instr& instr) const {
     }
   }
   for (const Operand& def : instr.defs()) {
+    if (!def.isValue()) continue;
     if (def.tied && def.reg != instr.use(def.form).reg) reject(instr, "a tied result is not in its operand's register");
     for (const Operand& other : def.early ? instr.operands() : instr.defs()) {
       const bool isOwn = &other == &def || (def.tied && &other == &instr.use(def.form));
-      if (!isOwn && target_.registers[other.reg].overlaps(target_.registers[def.reg]))
+      if (!isOwn && other.isValue() && target_.registers[other.reg].overlaps(target_.registers[def.reg]))
         reject(instr, "a result overlaps another operand");
     }
   }
@@ -94,6 +102,7 @@ void AllocationChecker::execute(const Instr& instr, State& state, bool report) c
                   [&](const Fact& fact) { return std::get<0>(fact) < kUnitsPerSlot && units.has(std::get<0>(fact)); });
   }
   for (const Operand& def : instr.defs()) {
+    if (!def.isValue()) continue;
     // Copies of a value go stale when it is computed again, unless it is rematerialised.
     if (original_.contains(&instr))
       std::erase_if(state.facts, [&](const Fact& fact) { return std::get<1>(fact) == def.payload; });

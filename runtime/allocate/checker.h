@@ -36,6 +36,7 @@ class AllocationChecker {
   const Function& function_;
   const Target& target_;
   std::map<const Operand*, Reg> fixed_;
+  std::set<const Operand*> tuples_;
   std::set<const Instr*> original_;
 };
 

@@ -104,7 +104,13 @@ void Allocator::gatherCandidates(const Block& block) {
   for (u32 index = 0; index < candidates_.size(); ++index) {
     Candidate& candidate = candidates_[index];
     const bool isPhi = index < facts.phiCount;
-    if (candidate.inRegister == 0 && !isPhi && !isHeader) {
+    // With registers to spare, nothing is gained by leaving a value out.
+    if (packs_ && (isPhi || candidate.inRegister > 0) && !liveness_[candidate.value].isRematerializable) {
+      candidate.isStored &= !isPhi || seesAllEdges;
+      candidate.rank = std::min<u64>(evictionRank(candidate.value, candidate.rank, !isPhi && candidate.isStored), kNever - 1);
+      continue;
+    }
+    if ((candidate.inRegister == 0 && !isPhi && !isHeader) || (packs_ && !isPhi && liveness_[candidate.value].isRematerializable && candidate.inRegister == 0 && function_.lanes.allocatesVectors)) {
       candidate.rank = kNever;
       continue;
     }
@@ -209,7 +215,7 @@ void Allocator::enterBlock(Block& block) {
 bool Allocator::canMoveBeforeBranch(const Edge& edge) const {
   const Block* from = edge.from;
   const Reg reg = moves_.onlyDestination();
-  if (!reg || target_.predicate || hasMoveBeforeBranch_[from->index] || from->successors.size() != 2 ||
+  if (!reg || target_.predicate || packs_ || hasMoveBeforeBranch_[from->index] || from->successors.size() != 2 ||
       isGeneric(from->last->op))
     return false;
   const auto overlaps = [&](Reg other) { return registers_[other].overlaps(registers_[reg]); };

@@ -37,6 +37,10 @@ void Allocator::findNextUses(const Block& block) {
     const size_t first = nextUses_.size();
     Reg resultHint = kNoReg;
     for (const Operand& def : instr->defs()) {
+      if (!def.isValue()) {
+        nextUses_.push_back(kNever);
+        continue;
+      }
       ValueState& defined = state(def.value());
       if (defined.nextUse == kNever) defined.fixedHint = kNoReg;
       if (defined.fixedHint) asked &= ~registers_.roughMask(defined.fixedHint);
@@ -67,13 +71,17 @@ void Allocator::allocateBlock(Block& block) {
     following = instr.next;
     remaining -= instr.operands().size();
     const std::span<const Distance> nextUses(nextUses_.data() + remaining, instr.operands().size());
-    if (instr.defCount == 1 && liveness_[instr.result()].isRematerializable) {
+    if (instr.defCount == 1 && instr.def().isValue() && liveness_[instr.result()].isRematerializable) {
       // It is made when it is first needed.
       state(instr.result()).nextUse = nextUses[0];
       erase(instr);
       continue;
     }
     const Clobbers clobbers(function_, instr);
+    if (packs_ && placeTuples(instr, nextUses) && !clobbers) {
+      allocatePlain(instr, nextUses);
+      continue;
+    }
     if (!clobbers && canOverwriteInPlace(instr, nextUses)) {
       instr.def().reg = state(instr.input(instr.def().form)).reg;
       allocatePlain(instr, nextUses);
@@ -92,7 +100,7 @@ void Allocator::allocateBlock(Block& block) {
 
 /// Whether the only constraint is a tied result, whose operand is in a register and dies.
 bool Allocator::canOverwriteInPlace(const Instr& instr, std::span<const Distance> nextUses) {
-  if (instr.defCount != 1 || !instr.def().tied || instr.def().early || isGeneric(instr.op)) return false;
+  if (instr.defCount != 1 || !instr.def().isValue() || !instr.def().tied || instr.def().early || isGeneric(instr.op)) return false;
   const u32 tied = instr.def().form;
   const Reg reg = state(instr.input(tied)).reg;
   return reg && nextUses[1 + tied] == kNever && registers_[reg].isIn(classOf(instr.result())) &&
@@ -135,7 +143,7 @@ void Allocator::allocateResults(Instr& instr, std::span<const Distance> nextUses
   for (const bool placed : {true, false}) {
     for (u32 i = 0; i < instr.defCount; ++i) {
       Operand& def = instr.def(i);
-      if (state(def.value()).reg || (placed && !def.reg)) continue;
+      if (!def.isValue() || state(def.value()).reg || (placed && !def.reg)) continue;
       if (!def.reg) def.reg = take(def.value(), def.early ? &inputs : barred, instr.defs(), freed);
       occupy(def.value(), def.reg);
       state(def.value()).isStored = false;
@@ -144,7 +152,7 @@ void Allocator::allocateResults(Instr& instr, std::span<const Distance> nextUses
     }
   }
   for (u32 i = 0; i < instr.defCount; ++i) {
-    if (nextUses[i] == kNever) release(instr.def(i).value());
+    if (nextUses[i] == kNever && instr.def(i).isValue()) release(instr.def(i).value());
   }
 }
 
@@ -154,7 +162,7 @@ void Allocator::shelterResults(Instr& instr) {
   constexpr float kWorthAMove = 0.5F;
   for (const Operand& def : instr.defs()) {
     const ValueId value = def.value();
-    if (!state(value).reg || registers_.isPreserved(def.reg) || callsCrossed(value) < kWorthAMove) continue;
+    if (!def.isValue() || !state(value).reg || registers_.isPreserved(def.reg) || callsCrossed(value) < kWorthAMove) continue;
     const Reg reg = findFree(value, nullptr);
     if (!reg || !registers_.isPreserved(reg)) continue;
     SpillSlots::Site after = here();
@@ -202,8 +210,8 @@ void Allocator::allocateConstrained(Instr& instr, std::span<const Distance> next
   for (const bool mayMove : {false, true}) {
     for (u32 i = 0; i < uses.size(); ++i) {
       if (!uses[i].isValue() || uses[i].reg) continue;
-      const auto tied =
-          std::ranges::find_if(instr.defs(), [&](const Operand& def) { return def.tied && def.form == i; });
+      const auto tied = std::ranges::find_if(
+          instr.defs(), [&](const Operand& def) { return def.isValue() && def.tied && def.form == i; });
       const bool isTied = tied != instr.defs().end();
       UnitSet barred = mayMove || isTied ? taken : claimed;
       if (isTied) barred |= destroyed;

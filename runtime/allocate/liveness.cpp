@@ -9,10 +9,12 @@ namespace {
 bool canRematerialize(const Target& target, const Instr& instr) {
   if (instr.op == Op::SlotAddress) return true;
   const Traits forbidden = kWrites | kEffect | kReadsState | kWritesState | (instr.has(kInvariant) ? 0 : kReads);
-  if (isGeneric(instr.op) || instr.defCount != 1 || instr.def().reg || (target.traits(instr.op) & forbidden))
+  if (isGeneric(instr.op) || instr.defCount != 1 || instr.def().tied || instr.def().reg || (target.traits(instr.op) & forbidden))
     return false;
   return std::ranges::none_of(instr.uses(),
-                              [](const Operand& use) { return use.isValue() || use.kind == Operand::Kind::Register; });
+                              [](const Operand& use) {
+    return use.isValue() || use.kind == Operand::Kind::Register || use.kind >= Operand::Kind::Tuple;
+  });
 }
 
 }  // namespace
@@ -22,7 +24,8 @@ Liveness::Liveness(Function& function, Registers& registers)
       registers_(registers),
       blocks_(function.arena.array<BlockFacts>(function.blocks.size())),
       values_(function.arena.array<ValueFacts>(function.values.size())),
-      definedIn_(function.arena.array<u32>(function.values.size())) {
+      definedIn_(function.arena.array<u32>(function.values.size())),
+      tupleUses_(1, TupleUse(), function.arena) {
   std::ranges::fill(definedIn_, kNowhere);
   findLiveIns();
   measureDistances();
@@ -87,6 +90,7 @@ void Liveness::findLiveIns() {
         ++facts.length;
       }
       for (const Operand& def : instr.defs()) {
+        if (!def.isValue()) continue;
         definedIn_[def.payload] = block->index;
         const ClassId id = function_[def.value()].registerClass;
         values_[def.payload] = {.web = def.value(),
@@ -207,6 +211,19 @@ void Liveness::shareCallsWithPhis() {
   }
 }
 
+/// The walk goes backwards, so a value ends up with the first tuple that it is used in.
+void Liveness::noteTuples(const Instr& instr) {
+  for (const Operand& use : instr.uses()) {
+    if (use.kind != Operand::Kind::Tuple || !instr.use(use.payload).isValue()) continue;
+    const std::span<const Operand> parts = instr.uses().subspan(use.payload, registers_[use.reg].unitCount);
+    for (u8 i = 0; i < parts.size(); ++i) {
+      values_[parts[i].payload].tuple = tupleUses_.size();
+      values_[parts[i].payload].part = i;
+    }
+    tupleUses_.push_back({parts, registers_[use.reg].home});
+  }
+}
+
 /// Measures pressure and calls, and expels from its web any value that is live at the same time as another member.
 void Liveness::scanBlocks() {
   constexpr u32 kDead = 0;
@@ -255,15 +272,20 @@ void Liveness::scanBlocks() {
 
     forEachLiveOut(*block, becomeLive);
     for (Instr* instr = block->last; instr && instr->op != Op::Phi; instr = instr->previous) {
-      for (const Operand& def : instr->defs()) becomeLive(def.value());
-      for (const Operand& def : instr->defs()) die(def.value());
+      for (const Operand& def : instr->defs()) {
+        if (def.isValue()) becomeLive(def.value());
+      }
+      for (const Operand& def : instr->defs()) {
+        if (def.isValue()) die(def.value());
+      }
+      if (target.hasLanes) noteTuples(*instr);
       if (target.traits(instr->op) & kCall) {
         ++calls;
         facts.hasCall = true;
         for (size_t bank = 0; bank < pressure.size(); ++bank)
           facts.acrossCalls[bank] = std::max(facts.acrossCalls[bank], pressure[bank]);
       }
-      if (instr->defCount == 1 && instr->def().tied) {
+      if (instr->defCount == 1 && instr->def().tied && instr->def().isValue()) {
         if (target.traits(instr->op) & kCommutative) chooseTiedOperand(*instr);
         const Operand& use = instr->use(instr->def().form);
         if (dies(use)) values_[use.payload].wanted = values_[instr->result().index].wanted;
@@ -276,6 +298,9 @@ void Liveness::scanBlocks() {
     }
     for (const Instr& phi : block->phis()) {
       const ValueFacts& joined = values_[phi.result().index];
+      for (const Operand& use : phi.uses().first(joined.tuple ? phi.useCount : 0)) {
+        if (!values_[use.payload].tuple) std::tie(values_[use.payload].tuple, values_[use.payload].part) = std::pair(joined.tuple, joined.part);
+      }
       if (!joined.wanted || joined.callCount > 0) continue;
       for (const Operand& use : phi.uses()) values_[use.payload].wanted = joined.wanted;
     }

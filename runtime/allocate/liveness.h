@@ -41,6 +41,13 @@ class Liveness {
     bool isRematerializable = false;
     u8 bank = 0, units = 0;
     Reg wanted = kNoReg;  ///< The fixed register of a last use, directly or through tied results and phis.
+    u8 part = 0;          ///< Its place in the tuple.
+    u32 tuple = 0;        ///< The first that it is used in, as an index of `tupleUses`. Zero for none.
+  };
+
+  struct TupleUse {
+    std::span<const Operand> parts;
+    ClassId tuples = kNoClass;
   };
 
   Liveness(Function& function, Registers& registers);
@@ -64,6 +71,7 @@ class Liveness {
     }
   }
 
+  std::span<const TupleUse> tupleUses() const { return tupleUses_; }
   u32 webCount() const { return 2 * values_.size(); }
 
   /// False for the operands of phis that are undefined, or constants with no place.
@@ -76,6 +84,7 @@ class Liveness {
   void findLiveIns();
   void measureDistances();
   void joinWebs();
+  void noteTuples(const Instr& instr);
   void scanBlocks();
   void shareCallsWithPhis();
 
@@ -84,6 +93,7 @@ class Liveness {
   std::span<BlockFacts> blocks_;
   std::span<ValueFacts> values_;
   std::span<u32> definedIn_;
+  Scratch<TupleUse> tupleUses_;
   std::span<Distance> firstUses_;  ///< For each entry of the live-in lists, its first use within the block.
   std::span<LiveValue> liveIns_;
 };

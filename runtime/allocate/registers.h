@@ -1,6 +1,7 @@
 // What the allocator needs to know about the registers of one function.
 #pragma once
 
+#include "target/budget.h"
 #include "target/subtarget.h"
 
 namespace cg {
@@ -12,11 +13,12 @@ class Registers {
   explicit Registers(Function& function)
       : target_(function.subtarget->target),
         reserved_(function.subtarget->reserved),
-        preserved_(function.subtarget->convention(function.signature).preserved),
+        preserved_(function.subtarget->convention(function.lanes.isKernel ? Signature() : function.signature).preserved),
         orders_(function.arena.array<std::span<const Reg>>(target_.classes.size())) {
     const bool reservesFramePointer =
         function.frame.needsFramePointer || function.subtarget->framePointer != Subtarget::FramePointer::Optional;
     if (reservesFramePointer) target_.addUnits(reserved_, target_.frame.framePointer);
+    if (target_.hasLanes) reserved_ |= unitsOverBudget(function);
     arena_ = &function.arena;
   }
 
@@ -24,8 +26,10 @@ class Registers {
   auto unitsOf(Reg reg) const { return target_.unitsOf(reg); }
   u32 unitCount() const { return target_.unitCount; }
   bool isReserved(Reg reg) const { return target_.anyUnitIn(reserved_, reg); }
-  /// Whether a call in this function's own convention leaves it alone.
+  /// Whether a call in this function's own convention leaves it alone. A kernel goes by the usual one.
   bool isPreserved(Reg reg) const { return preserved_.has((*this)[reg].firstUnit); }
+  const UnitSet& reserved() const { return reserved_; }
+  const UnitSet& preserved() const { return preserved_; }
   /// A bit for each unit, with those 64 apart sharing one. Good enough for preferences.
   u64 roughMask(Reg reg) const { return std::rotl(lowMask((*this)[reg].unitCount), (*this)[reg].firstUnit % 64); }
 

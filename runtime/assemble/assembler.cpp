@@ -137,7 +137,7 @@ void Assembler::addInstruction(Match match) {
         {label, std::exchange(match.value, symbols.refer(label)), source_.current()});
   }
   section().alignment = std::max(section().alignment, target_.object.codeAlignment);
-  addItem({.kind = Item::Kind::Instruction, .bytes = target_.info(match.instr->op).bytes, .match = match});
+  addItem({.kind = Item::Kind::Instruction, .bytes = static_cast<u8>(target_.bytesOf(*match.instr)), .match = match});
 }
 
 void Assembler::placePool() {

@@ -41,6 +41,7 @@ Matcher::Matcher(Function& function, Symbols& symbols)
 
 std::optional<Match> Matcher::match(std::string_view statement, FeatureSet features, bool anyOperandMayWait) {
   anyOperandMayWait_ = anyOperandMayWait;
+  features_ = features;
   miss_ = {};
   Scanner scanner(statement);
   const char first = toLower(scanner.peek());
@@ -76,7 +77,9 @@ std::optional<Match> Matcher::match(std::string_view statement, FeatureSet featu
     match_.instr = function_.create(targetOp(&info - target_.instrs.data()), info.defCount, info.useCount);
     match_.instr->predicate = predicate_;
     std::ranges::copy(operands_, match_.instr->operands().begin());
-    return match_;
+    if (info.encodingNumber == 0 || ((target_.encodingsFor(function_, *match_.instr) >> info.encodingNumber) & 1))
+      return match_;
+    miss_ = {statement.size(), "no encoding of the instruction holds these operands"};
   }
   return std::nullopt;
 }
@@ -96,6 +99,10 @@ bool Matcher::matchRest(Rest rest, Scanner scanner) {
   if (rest.next == rest.syntax.size())
     return rest.outer ? matchRest(*rest.outer, scanner) : scanner.atEnd() || missAt(scanner);
   const SyntaxPiece& piece = rest.syntax[rest.next++];
+  if (piece.parameter == SyntaxPiece::kOptional) {
+    Scanner after = scanner;
+    return matchRest(rest, after.matchHere(piece.text) ? after : scanner);
+  }
   if (!scanner.match(piece.text, target_.assembler.immediatePrefix)) return missAt(scanner);
   if (piece.parameter == SyntaxPiece::kNothing) return matchRest(rest, scanner);
   if (piece.parameter == SyntaxPiece::kPredicate) {
@@ -140,12 +147,15 @@ bool Matcher::matchRegister(const Parameter& parameter, const Rest& rest, Scanne
   const std::string_view word = scanner.word();
   if (word.data() != lastWord_.data()) lastRegister_ = registerNamed(target_, lastWord_ = word);
   Reg reg = lastRegister_;
-  if (reg && !target_.registers[reg].isIn(id) && holdsTuples(target_, id)) {
-    // The name of a tuple may be a list of registers.
+  if (target_.registers[reg].needs) reg = target_.findRegister(target_.registers[reg].name, features_);
+  if (!target_.registers[reg].isIn(id) && holdsTuples(target_, id)) {
+    // The name of a tuple may be a list of registers, or a range.
     for (const Reg tuple : target_.classes[id].registers) {
-      if (target_.registers[tuple].firstUnit != target_.registers[reg].firstUnit) continue;
-      scanner = start;
-      if (scanner.match(target_.registers[tuple].name) && scanner.match(" ")) reg = tuple;
+      Scanner after = start;
+      if (!after.match(target_.registers[tuple].name) || (lastRegister_ && !after.match(" "))) continue;
+      scanner = after;
+      reg = tuple;
+      break;
     }
   }
   if (!target_.registers[reg].isIn(id) || (parameter.fixed && reg != parameter.fixed)) return missAt(start);

@@ -58,6 +58,7 @@ class Matcher {
   const Target& target_;
   Symbols& symbols_;
   bool anyOperandMayWait_ = false;
+  FeatureSet features_ = 0;
   const InstrInfo* info_ = nullptr;
   std::vector<Operand> operands_;
   u8 predicate_ = Instr::kAlways;

@@ -72,6 +72,14 @@ std::vector<Flag> knownFlags(std::span<const Target* const> targets) {
        [](const Given& flag) { flag.options.functionSections = flag.isOn(); }},
       {"data-sections", "", "Put each variable in a section of its own",
        [](const Given& flag) { flag.options.dataSections = flag.isOn(); }},
+      {"scalar-registers", "N", "Use at most so many scalar registers, on a target with lanes",
+       [](const Given& flag) { flag.options.scalarRegisters = flag.number(24, UnitSet::kCapacity); }},
+      {"vector-registers", "N", "Likewise for vector registers",
+       [](const Given& flag) { flag.options.vectorRegisters = flag.number(12, UnitSet::kCapacity); }},
+      {"disassemble", "", "Print the code of an object or an executable",
+       [](const Given& flag) { flag.line.action = CommandLine::Action::Disassemble; }},
+      {"launch", "", "Simulate a kernel: --launch CODE.hsaco LAUNCH.json",
+       [](const Given& flag) { flag.line.action = CommandLine::Action::Launch; }},
       {"j", "N", "Threads (default: the available cores, for a large module)",
        [](const Given& flag) { flag.options.threads = flag.number(0, kMostThreads); }},
       {"print-after", "PASS", "Print each function after this pass, or after all",
@@ -156,6 +164,12 @@ CommandLine parseCommandLine(std::span<const char* const> arguments, std::span<c
     }
   }
   inputs.insert(inputs.end(), words.begin() + optind, words.end());
+  if (line.action == CommandLine::Action::Launch) {
+    if (inputs.size() != 2) fail("'--launch' takes a code object and a launch file");
+    line.launch = inputs.back();
+    inputs.pop_back();
+  }
+  if (line.action != CommandLine::Action::Compile && line.output.empty()) line.output = "-";
   if (inputs.size() > 1) fail("there can be only one input, but '{}' is a second", inputs[1]);
 
   if (!inputs.empty()) line.input = inputs.front();

@@ -10,7 +10,11 @@
 namespace cg {
 
 struct CommandLine {
+  enum class Action : u8 { Compile, Disassemble, Launch };
+
+  Action action = Action::Compile;
   Options options;
+  std::string launch;  ///< The file that says what to run.
   std::string input = "-";
   std::string output;
   bool isAssembly = false;  ///< The input is assembly text, by its name.

@@ -12,8 +12,12 @@
 #include "driver/pipeline.h"
 #include "emit/debug_writer.h"
 #include "emit/emitter.h"
+#include "emit/extension.h"
+#include "frame/frame.h"
 #include "ir/printer.h"
+#include "lanes/lanes.h"
 #include "read/reader.h"
+#include "simulate/disassembler.h"
 #include "support/error.h"
 #include "target/subtarget.h"
 
@@ -82,6 +86,7 @@ class ModuleCompiler {
     if (module_.hasDebugInfo && debugDetail_ == DebugDetail::None)
       machine_->warnings.emplace_back("debug information is not supported, and is skipped");
     makeSubtargets();
+    placeCommonShared();
     const AssemblyScope scope(module_, *machine_, allFeatures());
     machine_->assemblyScope = &scope;
     stopwatch_.lap(kReadModule);
@@ -238,6 +243,33 @@ class ModuleCompiler {
     throw Error(inFunction(module_.bodies[first.failedBody], explained.value_or(first.error)));
   }
 
+  void compileBody(BodyReader& reader, u32 index, Function& function, const PassObserver& afterPass) const {
+    for (u32 spare = LaneFacts().spareRegisters;;) {
+      readBody(reader, index, debugDetail_, function);
+      function.lanes.spareRegisters = spare;
+      afterPass(kRead, function);
+      try {
+        return runPipeline(function, afterPass);
+      } catch (const SpareRegistersNeeded& needed) {
+        spare = std::max(needed.count, 2 * spare);
+      }
+    }
+  }
+
+  /// Kernels run many functions, so a variable in shared memory that one of those uses has the same address in all.
+  void placeCommonShared() {
+    const LaneInfo& lanes = machine_->target->lanes;
+    const auto isShared = [&](const Symbol& symbol) { return symbol.addressSpace == lanes.sharedSpace; };
+    if (!machine_->target->hasLanes || std::ranges::none_of(module_.symbols, isShared)) return;
+    const std::unique_ptr<BodyReader> reader = reader_->newBodyReader();
+    Function function;
+    for (u32 index = 0; index < module_.bodies.size(); ++index) {
+      if (module_.symbols[module_.bodies[index]].convention == lanes.kernelConvention) continue;
+      readBody(*reader, index, DebugDetail::None, function);
+      addCommonShared(function, *machine_);
+    }
+  }
+
   /// Bodies are taken in order, and each one taken is finished, so every body before a failed one is tried.
   void work(Worker& worker) {
     Function function;
@@ -253,9 +285,7 @@ class ModuleCompiler {
       try {
         debug("compiling '{}'", module_.symbols[module_.bodies[index]].name);
         worker.stopwatch.restart();
-        readBody(*worker.reader, index, debugDetail_, function);
-        afterPass(kRead, function);
-        runPipeline(function, afterPass);
+        compileBody(*worker.reader, index, function, afterPass);
         if (function.hasText && options_.fileType == FileType::Object) failed_ = needsText_ = true;
         if (worker.emitter && !needsText_) worker.emitter->emit(index, function);
         worker.stopwatch.lap(kEmit);
@@ -296,6 +326,20 @@ Compilation compile(std::string_view input, const Options& options, std::span<co
   result.warnings = compiler.warnings();
   result.times = compiler.times();
   return result;
+}
+
+Compilation disassemble(std::string_view file, const Options& options, std::span<const Target* const> targets) try {
+  return {.output = disassembleFile(ElfFile(file), options, targets)};
+} catch (const std::exception& error) {
+  return {.error = describe(error)};
+}
+
+Compilation launch(std::string_view file, std::string_view request, std::span<const Target* const> targets) try {
+  const ElfFile code(file);
+  const Processing processing(code, {}, targets);
+  return {.output = extensionFor(processing.target())->launch(code, processing.subtarget(), request)};
+} catch (const std::exception& error) {
+  return {.error = describe(error)};
 }
 
 Compilation assemble(std::string_view text, const Options& options, std::span<const Target* const> targets) {

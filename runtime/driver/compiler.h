@@ -41,4 +41,10 @@ Compilation compile(std::string_view input, const Options& options, std::span<co
 /// Makes an object of assembly text, for Options::triple.
 Compilation assemble(std::string_view text, const Options& options, std::span<const Target* const> targets);
 
+/// The code of an ELF file, as assembly with addresses and bytes.
+Compilation disassemble(std::string_view file, const Options& options, std::span<const Target* const> targets);
+
+/// Simulates a kernel of a linked code object. The request and the output are JSON; see docs/simulator.md.
+Compilation launch(std::string_view file, std::string_view request, std::span<const Target* const> targets);
+
 }  // namespace cg

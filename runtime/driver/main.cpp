@@ -53,15 +53,20 @@ void printTimes(std::span<const PassTime> times) {
   printRow("total", total);
 }
 
+Compilation act(const CommandLine& line, std::string_view input) {
+  if (line.action == CommandLine::Action::Disassemble) return disassemble(input, line.options, builtinTargets());
+  if (line.action == CommandLine::Action::Launch) return launch(input, InputFile(line.launch).bytes(), builtinTargets());
+  if (line.isAssembly) return assemble(input, line.options, builtinTargets());
+  return compile(input, line.options, builtinTargets(), makeListeners(line));
+}
+
 int run(const CommandLine& line) {
   if (!line.reply.empty()) {
     writeOutput("-", line.reply);
     return EXIT_SUCCESS;
   }
   const InputFile input(line.input);
-  const Compilation result = line.isAssembly
-                                 ? assemble(input.bytes(), line.options, builtinTargets())
-                                 : compile(input.bytes(), line.options, builtinTargets(), makeListeners(line));
+  const Compilation result = act(line, input.bytes());
   const std::string name = line.input == "-" ? "<stdin>" : line.input;
   for (const std::string& warning : result.warnings) fmt::print(stderr, "cgrun: warning: {}: {}\n", name, warning);
   if (result.error) {

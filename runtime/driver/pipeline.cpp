@@ -7,6 +7,7 @@
 #include "ir/control_flow.h"
 #include "ir/dead_code.h"
 #include "ir/verifier.h"
+#include "lanes/lanes.h"
 #include "legalize/legalize.h"
 #include "optimize/optimize.h"
 #include "select/select.h"
@@ -30,38 +31,66 @@ void lowerControlFlow(Function& function) {
   analyseControlFlow(function);
 }
 
+void selectMasks(Function& function) {
+  analyseFrequencies(function);
+  removeDeadCode(function);
+  selectInstructions(function);
+  placeConstants(function);
+}
+
 struct Pass {
-  enum Need : u8 { kRequired, kOptional };
+  enum Trait : u8 {
+    kOptional = 1 << 0,
+    kWithLanes = 1 << 1,
+    kWithoutLanes = 1 << 2,
+    kAllocated = 1 << 3,  ///< What it leaves is no longer in SSA form.
+  };
 
   std::string_view name;
   void (*run)(Function&);
-  Need need = kRequired;
-  IrForm form = IrForm::Ssa;  ///< Of what it leaves.
+  u8 traits = 0;
 };
+using enum Pass::Trait;
 
 constexpr Pass kPasses[] = {
     {"weigh-branches", weighBranches},
-    {"combine", combine, Pass::kOptional},
-    {"simplify-branches", simplifyBranches, Pass::kOptional},
+    {"prepare-lanes", prepareForLanes, kWithLanes},
+    {"combine", combine, kOptional},
+    {"simplify-branches", simplifyBranches, kWithoutLanes | kOptional},
     {"lower-switches", lowerControlFlow},
     {"legalize", legalize},
+    {"structure", structureLoops, kWithLanes},
     {"frequencies", analyseFrequencies},
-    {"merge-stores", mergeStores, Pass::kOptional},
+    {"promote-arrays", promoteArrays, kWithLanes | kOptional},
+    {"merge-stores", mergeStores, kWithoutLanes | kOptional},
     {"share-slots", shareLocalSlots},
-    {"number-values", numberValues, Pass::kOptional},
+    {"place-locals", placeLocals, kWithLanes},
+    {"number-values", numberValues, kOptional},
     {"remove-dead-code", removeDeadCode},
-    {"sink", sinkOperations, Pass::kOptional},
+    {"sink", sinkOperations, kOptional},
+    {"find-uniform", findUniformValues, kWithLanes},
+    {"merge-accesses", mergeAccesses, kWithLanes | kOptional},
     {"select", selectInstructions},
+    {"settle-operands", settleOperands, kWithLanes},
+    {"schedule", scheduleBlocks, kWithLanes | kOptional},
     {"place-constants", placeConstants},
-    {"allocate", allocateRegisters, Pass::kRequired, IrForm::Allocated},
-    {"merge-tails", mergeTails, Pass::kOptional, IrForm::Allocated},
-    {"frame", lowerFrame, Pass::kRequired, IrForm::Allocated},
-    {"expand", expandPseudos, Pass::kRequired, IrForm::Allocated},
-    {"peephole", applyPeepholes, Pass::kOptional, IrForm::Allocated},
-    {"predicate", predicateBranches, Pass::kOptional, IrForm::Allocated},
-    {"layout", layOutBlocks, Pass::kRequired, IrForm::Allocated},
-    {"assemble", assembleStatements, Pass::kRequired, IrForm::Allocated},
-    {"fit-distances", fitDistances, Pass::kRequired, IrForm::Allocated},
+    {"allocate-vectors", allocateVectorRegisters, kWithLanes},
+    {"mask-lanes", maskLanes, kWithLanes},
+    {"select-masks", selectMasks, kWithLanes},
+    {"favour-masks", favourMasks, kWithLanes | kOptional},
+    {"allocate", allocateRegisters, kAllocated},
+    {"merge-tails", mergeTails, kWithoutLanes | kOptional | kAllocated},
+    {"frame", lowerFrame, kWithoutLanes | kAllocated},
+    {"lane-frame", lowerLaneFrame, kWithLanes | kAllocated},
+    {"expand", expandPseudos, kAllocated},
+    {"peephole", applyPeepholes, kOptional | kAllocated},
+    {"predicate", predicateBranches, kOptional | kAllocated},
+    {"waits", insertWaits, kAllocated},
+    {"hazards", avoidHazards, kAllocated},
+    {"layout", layOutBlocks, kAllocated},
+    {"choose-encodings", chooseEncodings, kAllocated},
+    {"assemble", assembleStatements, kAllocated},
+    {"fit-distances", fitDistances, kAllocated},
 };
 
 }  // namespace
@@ -70,18 +99,19 @@ void runPipeline(Function& function, const PassObserver& afterPass) {
   const Subtarget& subtarget = *function.subtarget;
   for (const Pass& pass : kPasses) {
     const std::vector<std::string>& disabled = subtarget.machine.options->disabledPasses;
-    if (pass.need == Pass::kOptional && (!subtarget.optimize || std::ranges::count(disabled, pass.name) > 0)) continue;
+    if (pass.traits & (subtarget.target.hasLanes ? kWithoutLanes : kWithLanes)) continue;
+    if ((pass.traits & kOptional) && (!subtarget.optimize || std::ranges::count(disabled, pass.name) > 0)) continue;
     pass.run(function);
     function.activeLocation = 0;
     if (afterPass) afterPass(pass.name, function);
-    if (subtarget.machine.options->verify) verify(function, pass.form);
+    if (subtarget.machine.options->verify) verify(function, pass.traits & kAllocated ? IrForm::Allocated : IrForm::Ssa);
   }
 }
 
 std::vector<std::string_view> passNames(bool onlyOptional) {
   std::vector<std::string_view> names;
   for (const Pass& pass : kPasses) {
-    if (!onlyOptional || pass.need == Pass::kOptional) names.push_back(pass.name);
+    if (!onlyOptional || (pass.traits & kOptional)) names.push_back(pass.name);
   }
   return names;
 }

@@ -53,7 +53,7 @@ void CodePrinter::printSyntax(const Instr& instr, std::span<const SyntaxPiece> s
                               std::span<const Parameter> parameters, u32 firstUse) {
   for (const SyntaxPiece& piece : syntax) {
     text_ << piece.text;
-    if (piece.parameter == SyntaxPiece::kNothing) continue;
+    if (piece.parameter == SyntaxPiece::kNothing || piece.parameter == SyntaxPiece::kOptional) continue;
     if (piece.parameter == SyntaxPiece::kPredicate) {
       text_ << target_.predicate->spellings[instr.isPredicated() ? instr.predicate : target_.alwaysPredicate];
       continue;

@@ -31,7 +31,10 @@ CodeMark* CodeMarker::addMarks(const Instr& instr, u32 position) {
 }
 
 DebugDetail debugDetailFor(const Target& target) {
-  return target.writesDebugInfo ? DebugDetail::Locations : DebugDetail::None;
+  if (target.writesDebugInfo) return DebugDetail::Locations;
+  const auto hasNumber = [&](Reg reg) { return reg && target.registers[reg].dwarf >= 0; };
+  const bool suitsDwarf = hasNumber(target.frame.stackPointer) && hasNumber(target.frame.returnAddress);
+  return suitsDwarf && !target.hasLanes ? DebugDetail::Everything : DebugDetail::None;
 }
 
 i64 numberFor(const CodeMark& mark, DebugWriter* writer, const Module& module) {

@@ -80,7 +80,7 @@ inline void Encoder::addInstruction(const Instr& instr) {
   if (!(info.traits & kMachine) || (info.traits & kPseudo)) fail("internal error: '{}' has no encoding", info.name);
   markData(false);
   const u32 offset = size_;
-  u8* place = extend(info.bytes);
+  u8* place = extend(target_.bytesOf(instr));
   if (CodeMark* mark = marker_.note(instr, offset)) {
     mark->hole = postpone(instr);
     return;
@@ -148,7 +148,7 @@ void Encoder::resolveInstruction(const Pending& pending) {
       fail("internal error: '{}' has no relocation for this reference", target_.nameOf(instr.op));
     }
     const i64 addend =
-        addFixup(reference, {.offset = pending.offset, .addend = type.relative ? -type.bias : 0, .type = choice->type});
+        addFixup(reference, {.offset = u64{pending.offset} + type.relocationOffset, .addend = type.relative ? -type.bias : 0, .type = choice->type});
     if (!target_.object.explicitAddends) {
       value = addend;
       fits = holdsAddend(type, addend);

@@ -7,8 +7,11 @@
 #include "emit/emitter.h"
 #include "emit/object.h"
 #include "emit/text.h"
+#include "support/error.h"
 
 namespace cg {
+
+class ElfFile;
 
 /// The operands of a directive in assembly text. Each call takes the next, or fails.
 class DirectiveReader {
@@ -62,6 +65,13 @@ class FormatExtension {
     return false;
   }
   virtual void finishAssembly(Object& /*object*/) {}
+
+  // For a file that is read back
+  /// Sets the processor and the features that the file's flags name, where the options have none.
+  virtual void readFlags(u32 /*flags*/, Options& /*options*/) const {}
+  virtual std::string launch(const ElfFile& /*code*/, const Subtarget& subtarget, std::string_view /*request*/) const {
+    fail("{} has no kernels to launch", subtarget.target.name);
+  }
 };
 
 /// The target's extension, or one that does nothing.

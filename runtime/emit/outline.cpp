@@ -43,7 +43,7 @@ Outline::Alias resolveAlias(const Module& module, SymbolId id) {
   return {id, base, alias.offset};
 }
 
-void addSymbols(const Module& module, SectionChooser& sections, Outline& outline) {
+void addSymbols(const Module& module, const Target& target, SectionChooser& sections, Outline& outline) {
   for (const Symbol& symbol : module.symbols) {
     const SymbolId id = outline.object.symbols.add({.name = symbol.name,
                                                     .type = typeOf(module, symbol),
@@ -51,7 +51,8 @@ void addSymbols(const Module& module, SectionChooser& sections, Outline& outline
                                                     .visibility = visibilityOf(symbol),
                                                     .temporary = symbol.linkage == Linkage::Private});
     outline.nameInCode.add(id);
-    if (!symbol.defined || symbol.reserved) continue;
+    // A variable in shared memory has an address in each kernel, and no place in the object.
+    if (!symbol.defined || symbol.reserved || (target.hasLanes && symbol.addressSpace == target.lanes.sharedSpace)) continue;
     ObjectSymbol& entry = outline.object.symbols[id];
     const u32 alignment = std::max(symbol.alignment, 1U);
     if (symbol.kind == Symbol::Kind::Function) {
@@ -143,7 +144,7 @@ Outline::Outline(const Module& module, const Machine& machine) {
   nameInCode.reserve(module.symbols.size());
 
   SectionChooser sections(module, machine, object);
-  addSymbols(module, sections, *this);
+  addSymbols(module, *machine.target, sections, *this);
   if (const std::string_view name = machine.target->object.labelTables; !name.empty())
     anchorLabelTables(module, name, *this);
   if (machine.options->positionIndependent && !module.flag("PIE Level")) addLocalAliases(module, *this);

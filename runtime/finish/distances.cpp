@@ -48,7 +48,7 @@ class DistanceFitter final : Expander {
   Item describe(Instr& instr) const {
     if (isGeneric(instr.op)) return {&instr, bytesOf(instr), instr.op == Op::Data};
     const InstrInfo& info = target().info(instr.op);
-    Item item{&instr, info.bytes, (info.traits & (kJumps | kConditional)) == kJumps && !instr.isPredicated()};
+    Item item{&instr, target().bytesOf(instr), (info.traits & (kJumps | kConditional)) == kJumps && !instr.isPredicated()};
     for (u32 i = 0; i < info.useCount; ++i) {
       if (!instr.use(i).isReference()) continue;
       item.type = target().typeOfUse(instr, i);
@@ -87,7 +87,7 @@ class DistanceFitter final : Expander {
   }
 
   u32 bytesOf(const Instr& instr) const {
-    return !isGeneric(instr.op) ? target().info(instr.op).bytes : instr.op == Op::Label ? 0 : instr.attribute(0);
+    return !isGeneric(instr.op) ? target().bytesOf(instr) : instr.op == Op::Label ? 0 : instr.attribute(0);
   }
 
   void measure() {
@@ -119,7 +119,9 @@ class DistanceFitter final : Expander {
     }
     bool changed = false;
     for (Instr* branch : far) {
+      const Op encoded = std::exchange(branch->op, target().unencoded(branch->op));
       const bool relaxed = !branch->has(kVolatile) && apply(target().relax, *branch);
+      branch->op = encoded;
       if (!relaxed && !generously) fail("the function is too long for the branch `{}`", print(function(), *branch));
       changed |= relaxed;
     }

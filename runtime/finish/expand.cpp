@@ -14,6 +14,7 @@ bool Expander::expandGeneric(Instr& instr) {
     case Op::Label:
     case Op::Align:
     case Op::Data: return true;
+    case Op::Wait: return !expandsWaits_;
     case Op::Copy: return instr.def().reg == instr.use(0).reg && remove();
     case Op::ReadRegister: emit(Op::Copy, 1, {instr.def(), Operand::physical(instr.attribute(0))}); return remove();
     case Op::WriteRegister: emit(Op::Copy, 1, {Operand::physical(instr.attribute(1)), instr.use(0)}); return remove();
@@ -36,7 +37,10 @@ bool Expander::expandGeneric(Instr& instr) {
 }
 
 void Expander::expand(Instr& instr) {
-  if ((target().traits(instr.op) & (kMachine | kPseudo)) == kMachine) return;
+  if ((target().traits(instr.op) & (kMachine | kPseudo)) == kMachine) {
+    if (function().isEncoded) chooseEncoding(function(), instr);
+    return;
+  }
   const bool isOutermost = !outermost_;
   if (isOutermost) outermost_ = &instr;
   Block* block = instr.block;
@@ -48,6 +52,22 @@ void Expander::expand(Instr& instr) {
   outermost_ = nullptr;
   for (Instr* made = before ? before->next : block->first; made != after && made->next != after; made = made->next)
     made->flags |= kGlued;
+}
+
+void chooseEncoding(const Function& function, Instr& instr) {
+  const Target& target = function.subtarget->target;
+  if (isGeneric(instr.op) || target.info(instr.op).encodingCount == 0) return;
+  const u32 possible = target.encodingsFor(function, instr) & ~1U;
+  if (possible == 0) fail("no encoding holds the operands of `{}`", print(function, instr));
+  instr.op = static_cast<Op>(static_cast<u16>(instr.op) + std::countr_zero(possible));
+}
+
+void chooseEncodings(Function& function) {
+  function.isEncoded = true;
+  if (!function.subtarget->target.choosesEncodings) return;
+  for (Block* block : function.blocks) {
+    for (Instr& instr : *block) chooseEncoding(function, instr);
+  }
 }
 
 void expandPseudos(Function& function) {

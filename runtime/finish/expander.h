@@ -5,12 +5,18 @@
 
 namespace cg {
 
+/// Gives an instruction the first of its encodings that holds its operands.
+void chooseEncoding(const Function& function, Instr& instr);
+
 class Expander : public Rewriter {
  public:
   explicit Expander(Function& function) : Rewriter(Stage::Allocated) { start(function); }
 
   /// Leaves an instruction alone if it is finished. What replaces one is glued together.
   void expand(Instr& instr);
+
+ protected:
+  bool expandsWaits_ = false;  ///< Until the pass that inserts waits has seen them, they stay.
 
  private:
   void built(Instr& instr) override { expand(instr); }

@@ -21,7 +21,16 @@ void predicateBranches(Function& function);
 /// branches. Afterwards only the order of the instructions says where control goes.
 void layOutBlocks(Function& function);
 
-/// Needs blocks laid out. Lengthens the branches that cannot reach, and places literals within reach of their users.
+/// Needs pseudos expanded. Waits for each access before its result is needed, as the target's counters allow.
+void insertWaits(Function& function);
+
+/// Needs waits inserted. Keeps apart the instructions that the target's hazards and replayed clauses forbid to meet.
+void avoidHazards(Function& function);
+
+/// Needs blocks laid out. Gives each instruction that has several encodings the first that holds its operands.
+void chooseEncodings(Function& function);
+
+/// Needs encodings chosen. Lengthens the branches that cannot reach, and places literals within reach of their users.
 void fitDistances(Function& function);
 
 }  // namespace cg

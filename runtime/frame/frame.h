@@ -13,4 +13,16 @@ void shareLocalSlots(Function& function);
 /// slot into a register and an offset. Spills and reloads become machine instructions.
 void lowerFrame(Function& function);
 
+/// With lanes. Needs slots shared. Gives the local objects their offsets, so that their addresses become numbers in a
+/// kernel, and elsewhere sums with the frame's base.
+void placeLocals(Function& function);
+
+/// With lanes, in place of `lowerFrame`. Scalars spill to the lanes of vector registers, and vectors to the frame.
+/// Throws `SpareRegistersNeeded` if too few vector registers were kept for that.
+void lowerLaneFrame(Function& function);
+
+struct SpareRegistersNeeded {
+  u32 count;
+};
+
 }  // namespace cg

@@ -26,7 +26,7 @@ void removeDeadCode(Function& function) {
 
   for (size_t i = function.blocks.size(); i-- > 0;) {
     for (Instr* instr = function.blocks[i]->last; instr; instr = instr->previous) {
-      const auto isUsed = [&](const Operand& def) { return function[def.value()].uses > 0; };
+      const auto isUsed = [&](const Operand& def) { return !def.isValue() || function[def.value()].uses > 0; };
       if (std::ranges::any_of(instr->defs(), isUsed) || hasEffects(*instr, target.traits(instr->op))) {
         countUses(*instr);
       } else {

@@ -23,22 +23,23 @@ void Function::reset(const Module& owner, SymbolId name) {
   exportedLabels.clear();
   prologue.clear();
   frame = {};
+  lanes = {};
   labelCount = 0;
-  isCombined = isSelected = false;
+  isCombined = isSelected = isEncoded = false;
   controlFlowChanged = true;
   wideImmediates_.clear();
   constantCount_ = 0;
   ++stamp_;
 }
 
-Function::ConstantBucket& Function::findConstant(Value::Kind kind, Type type, i64 bits) {
+Function::ConstantBucket& Function::findConstant(Value::Kind kind, Type type, i64 bits, Spread spread) {
   const u64 key = static_cast<u64>(bits) ^ (u64{type.code()} << 20) ^ (static_cast<u64>(kind) << 16);
   const size_t mask = constants_.size() - 1;
   for (size_t at = hashToBits(key, std::bit_width(mask));; at = (at + 1) & mask) {
     ConstantBucket& bucket = constants_[at];
     if (bucket.stamp != stamp_) return bucket;
     const Value& value = values[bucket.value];
-    if (value.bits == bits && value.type == type && value.kind == kind) return bucket;
+    if (value.bits == bits && value.type == type && value.kind == kind && value.spread == spread) return bucket;
   }
 }
 
@@ -48,14 +49,17 @@ void Function::growConstants() {
   for (const ConstantBucket& bucket : old) {
     if (bucket.stamp != stamp_) continue;
     const Value& value = values[bucket.value];
-    findConstant(value.kind, value.type, value.bits) = bucket;
+    findConstant(value.kind, value.type, value.bits, value.spread) = bucket;
   }
 }
 
-ValueId Function::intern(Value::Kind kind, Type type, i64 bits) {
-  ConstantBucket& bucket = findConstant(kind, type, bits);
+ValueId Function::intern(Value::Kind kind, Type type, i64 bits, Spread spread) {
+  ConstantBucket& bucket = findConstant(kind, type, bits, spread);
   if (bucket.stamp == stamp_) return bucket.value;
-  const ValueId value = values.add({.bits = bits, .type = type, .kind = kind});
+  const ValueId value = newValue(type);
+  values[value].bits = bits;
+  values[value].kind = kind;
+  values[value].spread = spread;
   bucket = {stamp_, value};
   if (++constantCount_ > constants_.size() / 2) growConstants();
   return value;

@@ -16,6 +16,13 @@ namespace cg {
 
 struct Subtarget;
 
+/// On a target with lanes, how a value is held. Each implies less than the one before.
+enum class Spread : u8 {
+  Scalar,     ///< Once for the wave.
+  Vector,     ///< Once for each lane, though the active lanes agree.
+  Divergent,  ///< The lanes may differ.
+};
+
 struct Value {
   enum class Kind : u8 {
     Result,
@@ -32,13 +39,15 @@ struct Value {
   };
   Type type;
   Op op = Op::None;  ///< That of `definition`, so that matching need not follow the pointer.
-  Kind kind = Kind::Result;
+  Kind kind : 4 = Kind::Result;
+  Spread spread : 4 = Spread::Scalar;
   ClassId registerClass = kNoClass;
   u32 uses = 0;  ///< Never too low in the passes that rely on it; see `removeDeadCode`.
   ValueId replacement;
 
   bool isConstant() const { return kind != Kind::Result; }
   bool isNumber() const { return kind == Kind::Number; }
+  bool isPerLane() const { return spread != Spread::Scalar; }
   /// The symbol, slot or label of an address.
   u32 base() const { return static_cast<u32>(bits); }
   i32 offset() const { return static_cast<i32>(bits >> 32); }
@@ -109,6 +118,21 @@ struct FrameFacts {
   bool returnsTwice = false;
 };
 
+/// What the stages learn about a function that runs on lanes.
+struct LaneFacts {
+  bool isKernel = false;
+  bool callsIndirectly = false;
+  bool allocatesVectors = false;  ///< Which bank's turn it is.
+  u32 parameterBytes = 0;  ///< Of a kernel's own.
+  u32 sharedBytes = 0;     ///< Of the memory that a kernel's group shares.
+  u32 localBytes = 0;      ///< How much of the frame is laid out before selection.
+  u32 frameBytes = 0;      ///< For each lane.
+  u32 vectorBudget = 0;
+  u32 spareRegisters = 1;  ///< Vector registers that are kept for scalars to spill to.
+  u32 scalarSpills = 0, vectorSpills = 0;
+  std::span<Reg> inputs;  ///< Where each of LaneInfo::inputs arrives, if it does.
+};
+
 class Function {
  public:
   /// A label that other functions or data refer to.
@@ -144,10 +168,12 @@ class Function {
   std::vector<ExportedLabel> exportedLabels;
   std::vector<FrameStep> prologue;
   FrameFacts frame;
+  LaneFacts lanes;
   u32 labelCount = 0;
   u32 addressLabelCount = 0;  ///< The first labels, which the reader made for the addresses of blocks.
   bool isCombined = false;
   bool isSelected = false;
+  bool isEncoded = false;  ///< Each instruction that has several encodings has been given one.
   bool hasText = false;            ///< It holds assembly that can be encoded only with the rest of the module.
   bool controlFlowChanged = true;  ///< The order, dominators and loops are out of date.
 
@@ -163,6 +189,10 @@ class Function {
     return std::ranges::any_of(values, [](const Value& value) { return value.type.isVector(); });
   }
   ValueId number(Type type, i64 bits) { return intern(Value::Kind::Number, type, signExtend(bits, type.bits())); }
+  /// The same constant, as another value that is made in a vector register.
+  ValueId perLane(ValueId constant) {
+    return intern(values[constant].kind, typeOf(constant), values[constant].bits, Spread::Vector);
+  }
   ValueId undefined(Type type) { return intern(Value::Kind::Undefined, type, 0); }
   ValueId address(Value::Kind kind, Type type, u32 base, i32 offset = 0) {
     return intern(kind, type, static_cast<i64>(static_cast<u64>(offset) << 32 | base));
@@ -232,6 +262,13 @@ class Function {
   void detach(Edge* edge);
   /// Puts a block that only jumps on the edge. The edge then leads to it.
   Block* splitEdge(Edge* edge);
+  /// Makes an edge lead to a block with no phis. The caller sees to the predecessors of the block that it led to.
+  void retarget(Edge* edge, Block* to) {
+    edge->to = to;
+    edge->index = to->predecessors.size();
+    to->predecessors.push(arena, edge);
+    controlFlowChanged = true;
+  }
   /// Moves `instr`, what follows it and the block's successors to a new block. The old one has no terminator.
   Block* splitBefore(Instr& instr);
   /// Moves what precedes `instr`, and the block's predecessors, to a new block, which has no terminator.
@@ -243,8 +280,8 @@ class Function {
     ValueId value;
   };
 
-  ValueId intern(Value::Kind kind, Type type, i64 bits);
-  ConstantBucket& findConstant(Value::Kind kind, Type type, i64 bits);
+  ValueId intern(Value::Kind kind, Type type, i64 bits, Spread spread = Spread::Scalar);
+  ConstantBucket& findConstant(Value::Kind kind, Type type, i64 bits, Spread spread);
   void growConstants();
 
   std::vector<i64> wideImmediates_;

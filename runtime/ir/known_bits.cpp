@@ -67,7 +67,12 @@ class Explorer {
       case Op::AssumeZExt:
       case Op::LoadZExt: return atMostBits(instr.attribute(1));
       case Op::ZExt:
+      case Op::Low:
+      case Op::Uniformly:
       case Op::Trunc: return input(0);
+      case Op::High: return input(0) >> width;
+      case Op::Pair: return (input(0) & lowMask(width / 2)) | input(1) << width / 2;
+      case Op::UMin: return atMostBits(std::min(significantBits(input(0)), significantBits(input(1))));
       case Op::And: return input(0) | input(1);
       case Op::Or:
       case Op::Xor: {

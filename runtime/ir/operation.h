@@ -48,6 +48,17 @@ inline constexpr OperationInfo kOperations[] = {
 #undef OP
 };
 
+inline constexpr Op kFirstLaneOp = Op::Broadcast;
+
+/// What a `classify` rule says of an operation's results.
+enum class Classification : u8 {
+  Follows,    ///< They are spread as widely as the operands.
+  InLanes,    ///< Likewise, but never scalar. This is the default.
+  Divergent,
+  Uniform,    ///< Scalar, whatever the operands.
+};
+inline constexpr std::string_view kClassificationNames[] = {"follows", "in_lanes", "divergent", "uniform"};
+
 constexpr Op targetOp(u32 index) { return static_cast<Op>(static_cast<u32>(Op::FirstOfTarget) + index); }
 constexpr bool isGeneric(Op op) { return op < Op::FirstOfTarget; }
 constexpr const OperationInfo& genericInfo(Op op) { return kOperations[static_cast<u16>(op)]; }

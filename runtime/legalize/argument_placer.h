@@ -22,6 +22,11 @@ class ArgumentPlacer {
   ArgumentPlacer(const Target& target, const Convention& convention) : target_(target), convention_(convention) {}
 
   Location place(const Placement& placement, u32 count, u32 alignment);
+  Location placeOnStack(u32 bytes, u32 alignment) {
+    const u32 offset = alignUp(stackBytes_, std::max<u32>(alignment, convention_.stackSlotBytes));
+    stackBytes_ = offset + alignUp(bytes, convention_.stackSlotBytes);
+    return {.stackOffset = offset};
+  }
   /// The registers that later arguments of this kind would take.
   std::span<const Reg> unused(const Placement& placement) const {
     return placement.registers.subspan(afterLastTaken(placement));

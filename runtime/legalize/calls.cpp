@@ -14,7 +14,7 @@ namespace {
 /// Results that do not fit in registers go through memory, whose address is a hidden first argument.
 std::span<const Argument> withResultAddress(Function& function, std::span<const Argument> arguments) {
   const std::span<Argument> extended = function.arena.array<Argument>(arguments.size() + 1);
-  extended[0] = {.type = function.module->pointer, .structReturn = true};
+  extended[0] = {.type = function.module->stackPointer, .structReturn = true};
   std::ranges::copy(arguments, extended.begin() + 1);
   return extended;
 }
@@ -52,6 +52,11 @@ void Legalizer::placeArguments(std::span<const Argument> arguments, std::span<co
         refused && argument.type.isVector()) {
       fail("passing a vector with the feature '{}' is not supported",
            target().features[std::countr_zero(refused)].name);
+    }
+    if (argument.inRegister && target().hasLanes) fail("the attribute 'inreg' is not supported");
+    if (argument.byValue && placer.convention().packsStack) {
+      visit(i++, 1, partition, placer.placeOnStack(argument.byValueBytes, argument.alignment));
+      continue;
     }
     if (argument.nest && placer.convention().nest) {
       visit(i++, 1, partition, Location{argument.type, 1, {&placer.convention().nest, 1}});
@@ -94,7 +99,7 @@ void Legalizer::passArguments(std::span<const Argument> arguments, std::span<con
         const Argument& argument = arguments[first];
         if (argument.isUndefined) return;
         if (argument.byValue) {
-          const MemoryPlace source = {values[first], {static_cast<u8>(floorLog2(argument.alignment))}};
+          const MemoryPlace source = {values[first], {static_cast<u8>(floorLog2(argument.alignment)), argument.addressSpace}};
           i64 done = 0;
           for (size_t i = 0; i < location.registers.size(); ++i) {
             const Type piece = Type::integer(8 * std::min<i64>(location.part.bytes(), argument.byValueBytes - done));
@@ -146,7 +151,7 @@ void Legalizer::receiveArguments(std::span<const Argument> arguments, std::span<
             std::exchange(registers, registers.subspan(location.registers.size())).first(location.registers.size());
         if (arguments[first].byValue) {
           values.push_back(own.empty()
-                               ? function().address(incoming_, pointer(), static_cast<i32>(location.stackOffset))
+                               ? function().address(incoming_, arguments[first].type, static_cast<i32>(location.stackOffset))
                                : homeRegisters(own, location.registersToEnd));
           return;
         }
@@ -232,7 +237,7 @@ void Legalizer::lowerReturn(Instr& exit) {
   Scratch<Operand> registers(function().arena);
   if (resultAddress_) {
     for (u32 i = 0; i < values.size(); ++i)
-      store(values[i], {resultAddress_, {static_cast<u8>(floorLog2(resultAlignment(target(), results)))}},
+      store(values[i], {resultAddress_, {static_cast<u8>(floorLog2(resultAlignment(target(), results))), function().module->stackSpace}},
             results[i].offset);
   } else {
     ArgumentPlacer placer(target(), *convention_);
@@ -306,6 +311,7 @@ void Legalizer::lowerCall(Instr& call) {
     return;
   }
 
+  if (target().hasLanes) passInputs(call.input(0), uses);
   FrameFacts& frame = function().frame;
   frame.makesCalls = true;
   frame.returnsTwice |= signature.returnsTwice;

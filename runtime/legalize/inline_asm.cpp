@@ -136,7 +136,7 @@ void Legalizer::lowerInlineAsm(Instr& statement) {
     const Type whole = Type::integer(binding.count * binding.part.totalBits());
     if (binding.count > 1) value = binary(Op::LShr, reinterpret(value, whole), i64{index} * binding.part.totalBits());
     const ValueId part = typeOf(value) == binding.part ? value : reinterpret(value, binding.part);
-    constrain(part, target().classes[binding.registerClass].allocatedAs);
+    if (!target().hasLanes) constrain(part, target().classes[binding.registerClass].allocatedAs);
     uses.push_back(Operand::of(part, registerOfPart(target(), binding, index)));
   };
 

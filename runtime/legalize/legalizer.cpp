@@ -25,7 +25,7 @@ void Legalizer::run() {
   const size_t blockCount = current.blocks.size();  // Those that lowering adds are legal as they are built.
   Instr* body = current.blocks[0]->first->next;
   moveTo(*current.blocks[0]->first);
-  lowerEntry(root());
+  current.lanes.isKernel ? lowerKernelEntry(root()) : lowerEntry(root());
   moveTo(*body);
   realignSlots();
   visitFrom(body);
@@ -64,7 +64,7 @@ void Legalizer::lower(Instr& instr) {
   const Operand stackPointer = Operand::small(target().frame.stackPointer);
   switch (instr.op) {
     case Op::Call:
-      if (target().hasLibrary || !lowerMemoryComparison(instr)) lowerCall(instr);
+      if (target().hasLibrary || target().hasLanes || !lowerMemoryComparison(instr)) lowerCall(instr);
       return;
     case Op::Return: return lowerReturn(instr);
     case Op::InlineAsm:
@@ -73,6 +73,10 @@ void Legalizer::lower(Instr& instr) {
     case Op::FillInline: return lowerInlineFill(instr);
     case Op::VaArg: return lowerVaArg(instr);
     case Op::ExchangeLoop: return lowerExchangeLoop(instr);
+    case Op::NarrowExchange: return lowerNarrowExchange(instr);
+    case Op::MemCopy:
+    case Op::MemMove:
+    case Op::MemSet: return lowerBlockLoop(instr);
     case Op::LongDivide: return lowerLongDivide(instr);
     case Op::LoadAt: replace(load(typeOf(instr.result()), placeOf(instr, 0), instr.attribute(1))); return;
     case Op::StoreAt: store(instr.input(0), placeOf(instr, 1), instr.attribute(2)); break;
@@ -82,7 +86,7 @@ void Legalizer::lower(Instr& instr) {
       break;
     case Op::VaCopy: store(load(pointer(), pointerPlace(instr.input(1)), 0), pointerPlace(instr.input(0)), 0); break;
     case Op::DynamicAlloca:
-      if (!target().frame.stackPointer) fail("an alloca of dynamic size is not supported");
+      if (!target().frame.stackPointer || target().hasLanes) fail("an alloca of dynamic size is not supported");
       frame.movesStackPointer = true;
       return dynamicAllocas_.push_back(&instr);
     case Op::StackSave: replace(build(Op::ReadRegister, typeOf(instr.result()), {stackPointer})); return;
@@ -99,7 +103,7 @@ void Legalizer::lower(Instr& instr) {
     case Op::FrameAddress:
       if (instr.attribute(0) != 0) return;
       frame.needsFramePointer = true;
-      replace(function().address(sharedSlot(frameBase_, Slot::Kind::Frame), pointer()));
+      replace(function().address(sharedSlot(frameBase_, Slot::Kind::Frame), typeOf(instr.result())));
       return;
     case Op::ReturnAddress:
       if (instr.attribute(0) == 0 && target().frame.returnAddress) replace(returnAddress());

@@ -21,6 +21,12 @@ struct Partition {
   }
 };
 
+/// The 32-bit words that a vector of narrower lanes fills.
+inline Type wordsFor(Type type) {
+  const u32 count = (type.totalBits() + 31) / 32;
+  return count == 1 ? Type::integer(32) : Type::vector(Type::integer(32), count);
+}
+
 /// Where a memory operation goes and how.
 struct MemoryPlace {
   ValueId address;
@@ -72,6 +78,7 @@ class Legalizer final : public Rewriter {
   ValueId lane(ValueId vector, u32 index) const;
   ValueId vectorOf(Type type, std::span<const ValueId> lanes);
   void scalarizeLaneWise(Instr& instr);
+  bool packLanes(Instr& instr);
   void scalarizeMemory(Instr& instr);
   ValueId regroup(ValueId source, Type type);
 
@@ -96,6 +103,10 @@ class Legalizer final : public Rewriter {
   ValueId homeRegisters(std::span<const Operand> registers, size_t fromEnd);
   Instr& insertWith(Op op, std::span<const Operand> defs, std::span<const Operand> uses);
   ValueId returnAddress();
+
+  // kernels.cpp
+  void lowerKernelEntry(Instr& entry);
+  void passInputs(ValueId callee, Scratch<Operand>& registers);
 
   // inline_asm.cpp
   void lowerInlineAsm(Instr& statement);
@@ -131,6 +142,8 @@ class Legalizer final : public Rewriter {
   void buildLoop(std::span<ValueId> carried, float repeats, Step&& step);
   void lowerExchangeLoop(Instr& instr);
   ValueId updated(AtomicKind kind, ValueId old, ValueId operand);
+  void lowerNarrowExchange(Instr& instr);
+  void lowerBlockLoop(Instr& instr);
   void lowerLongDivide(Instr& instr);
 
   /// A phi of an illegal type, and the first of the phis for its parts. They get their operands last.

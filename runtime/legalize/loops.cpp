@@ -1,5 +1,6 @@
 // The operations that become loops.
 #include "legalize/legalizer.h"
+#include "support/error.h"
 
 namespace cg {
 
@@ -87,6 +88,64 @@ void Legalizer::lowerExchangeLoop(Instr& instr) {
     return compare(IntPredicate::Ne, seen[0], expected);
   });
   replace(unary(Op::Bitcast, type, seen[0]));
+}
+
+/// An exchange that fails only because the rest of the word differed is tried again with what was there.
+void Legalizer::lowerNarrowExchange(Instr& instr) {
+  const Type type = typeOf(instr.result());
+  const Type word = subtarget().widened(type.bits());
+  const i64 bytes = word.bytes();
+  const MemoryPlace place = {binary(Op::And, instr.input(0), -bytes),
+                             {static_cast<u8>(floorLog2(bytes)), instr.access.addressSpace},
+                             kVolatile};
+  const ValueId shift = binary(Op::Shl, binary(Op::And, unary(Op::Trunc, word, instr.input(0)), bytes - 1), 3);
+  const auto placed = [&](ValueId value) { return binary(Op::Shl, unary(Op::ZExt, word, value), shift); };
+  const ValueId others = binary(Op::Xor, placed(number(type, -1)), -1);
+  const std::array given = {placed(instr.input(1)), placed(instr.input(2))};
+  std::array<ValueId, 1> seen = {load(word, place, 0)};
+  buildLoop(seen, 0.25F, [&] {
+    const ValueId rest = binary(Op::And, seen[0], others);
+    const Operand expected = Operand::of(binary(Op::Or, rest, given[0]));
+    const Operand replacement = Operand::of(binary(Op::Or, rest, given[1]));
+    useAccess(place);
+    seen[0] = build(Op::CompareExchange, word,
+                    {Operand::of(place.address), expected, replacement, instr.use(3), instr.use(4)});
+    return compare(IntPredicate::Ne, binary(Op::And, seen[0], others), rest);
+  });
+  replace(unary(Op::Trunc, type, binary(Op::LShr, seen[0], shift)));
+}
+
+/// A copy or a fill of any size, a byte at a time.
+void Legalizer::lowerBlockLoop(Instr& instr) {
+  if (!target().hasLanes) return;
+  if (instr.op == Op::MemMove && typeOf(instr.input(0)) != typeOf(instr.input(1)))
+    fail("a 'memmove' of variable size between these address spaces is not supported");
+  const ValueId size = instr.input(2);
+  const Type byte = Type::integer(8);
+  Instr& guard = *function().create(Op::Branch, {}, {Operand::of(compare(IntPredicate::Ne, size, number(typeOf(size), 0)))});
+  Block* before = function().splitOffHead(instr);
+  Block* after = instr.block;
+  before->append(&guard);
+  function().connect(before, after, 0.9F);
+
+  const bool isFill = instr.op == Op::MemSet;
+  std::array<ValueId, 1> done = {number(typeOf(size), 0)};
+  buildLoop(done, 0.9F, [&] {
+    ValueId index = done[0];
+    if (instr.op == Op::MemMove) {
+      const ValueId backwards = binary(Op::Sub, binary(Op::Add, size, -1), index);
+      index = choose(compare(IntPredicate::Ugt, instr.input(0), instr.input(1)), backwards, index);
+    }
+    const auto at = [&](u32 which, u8 space) {
+      const ValueId base = instr.input(which);
+      return MemoryPlace{binary(Op::Add, base, unary(Op::ZExt, typeOf(base), index)), {0, space}, instr.flags};
+    };
+    store(isFill ? instr.input(1) : load(byte, at(1, instr.attribute(4)), 0), at(0, instr.access.addressSpace), 0);
+    done[0] = binary(Op::Add, done[0], 1);
+    return compare(IntPredicate::Ne, done[0], size);
+  });
+  function().connect(before, after, 0.1F);
+  remove();
 }
 
 /// Each round moves the dividend's top bit into the remainder, and a bit of the quotient in at the bottom.

@@ -19,7 +19,8 @@ SlotId Legalizer::sharedSlot(SlotId& slot, Slot::Kind kind) const {
 }
 
 MemoryPlace Legalizer::stackPlace(SlotId slot) const {
-  return {function().address(slot, pointer()), accessWith(function().slots[slot].alignment, 0)};
+  return {function().address(slot, function().module->stackPointer),
+          accessWith(function().slots[slot].alignment, function().module->stackSpace)};
 }
 
 MemoryPlace Legalizer::offsetPlace(MemoryPlace place, i64 offset) {

@@ -14,10 +14,11 @@ bool isHalving(Type type, Type next) { return type.isInteger() && next.isInteger
 Type Legalizer::stepTowardsParts(Type type, const Partition& partition) const {
   if (const Placement* placement = partition.find(type)) return placement->passedAs;
   if (partition.placements.empty() && subtarget().isLegal(type)) return {};
+  if (target().hasLanes && type.lanes() > 1 && type.bits() == 16) return wordsFor(type);
   if (type.isVector()) return type.element();
   if (type.isFloat()) return Type::integer(type.bits());
   if (const Type widened = subtarget().widened(type.bits()); widened != type) return widened;
-  if (type.bits() <= subtarget().word.bits())
+  if (type.bits() <= (target().hasLanes ? subtarget().widened(1) : subtarget().word).bits())
     fail("the calling convention has no place for a value of type {}", type.name());
   return Type::integer(type.bits() / 2);
 }
@@ -30,6 +31,7 @@ void Legalizer::appendPartTypes(Type type, const Partition& partition, Scratch<T
 }
 
 ValueId Legalizer::reinterpret(ValueId value, Type type) {
+  if (target().hasLanes && (type.isVector() || typeOf(value).isVector())) return regroup(value, type);
   const ValueId whole = unary(Op::Bitcast, Type::integer(typeOf(value).totalBits()), value);
   return unary(Op::Bitcast, type, unary(Op::AnyExt, Type::integer(type.totalBits()), whole));
 }

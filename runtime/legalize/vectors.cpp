@@ -29,6 +29,7 @@ void Legalizer::scalarizeLaneWise(Instr& instr) {
     for (u32 k = 0; k < uses.size(); ++k) {
       if (uses[k].isValue()) uses[k] = Operand::of(lane(instr.input(k), i));
     }
+    if (target().hasLanes) builtFlags_ = instr.flags;
     lanes.push_back(build(instr.op, type.element(), uses));
   }
   replace(vectorOf(type, lanes));
@@ -45,7 +46,7 @@ ValueId Legalizer::regroup(ValueId source, Type type) {
   for (u32 i = 0; i < newCount; ++i) {
     const i64 start = i64{i} * type.bits();
     ValueId gathered = number(bitsType, 0);
-    for (i64 k = start / from.bits(); k * from.bits() < start + type.bits(); ++k) {
+    for (i64 k = start / from.bits(); k < oldCount && k * from.bits() < start + type.bits(); ++k) {
       const i64 distance = k * from.bits() - start;
       ValueId piece = unary(Op::Bitcast, Type::integer(from.bits()), lane(source, reversed ? oldCount - 1 - k : k));
       piece = unary(Op::ZExt, bitsType, binary(Op::LShr, piece, std::max<i64>(-distance, 0)));
@@ -57,6 +58,21 @@ ValueId Legalizer::regroup(ValueId source, Type type) {
   return vectorOf(type, lanes);
 }
 
+bool Legalizer::packLanes(Instr& instr) {
+  const i64 code = target().hasLanes && instr.defCount == 1 ? ask(target().coalesce, instr, 0) : 0;
+  if (code == 0) return false;
+  const Type type = typeOf(instr.result());
+  const Type words = wordsFor(type);
+  std::array<ValueId, 3> inputs;
+  for (u32 k = 0; k < inputs.size(); ++k) inputs[k] = k < instr.useCount ? regroup(instr.input(k), words) : inputs[0];
+  Values results = newValues();
+  for (u32 i = 0; i < std::max(words.lanes(), 1U); ++i) {
+    const auto word = [&](u32 k) { return Operand::of(lane(inputs[k], i)); };
+    results.push_back(build(Op::Packed, words.element(), {operand(code), word(0), word(1), word(2)}));
+  }
+  return replace(regroup(vectorOf(words, results), type));
+}
+
 /// Lanes that are not whole bytes are packed, so those go through one integer.
 void Legalizer::scalarizeMemory(Instr& instr) {
   const bool loads = instr.op == Op::Load;
@@ -64,17 +80,20 @@ void Legalizer::scalarizeMemory(Instr& instr) {
   const MemoryPlace place = placeOf(instr, loads ? 0 : 1);
   const bool isPacked = type.bits() % 8 != 0;
   if (isPacked && type.totalBits() > Type::kMaxBits) fail("{} is too long for a vector of packed lanes", type.name());
-  const Type element = isPacked ? Type::integer(type.totalBits()) : type.element();
-  const u32 count = isPacked ? 1 : type.lanes();
+  // Where accesses are merged later, narrow lanes go a word at a time.
+  const bool inWords = target().hasLanes && type.bits() < 32 && type.totalBits() % 32 == 0;
+  const Type whole = inWords ? wordsFor(type) : isPacked ? Type::integer(type.totalBits()) : type;
+  const Type element = whole.element();
+  const u32 count = std::max(whole.lanes(), 1U);
   if (!loads) {
-    const ValueId stored = isPacked ? regroup(instr.input(0), element) : instr.input(0);
+    const ValueId stored = whole != type ? regroup(instr.input(0), whole) : instr.input(0);
     for (u32 i = 0; i < count; ++i) store(lane(stored, i), place, i64{i} * element.bytes());
     remove();
     return;
   }
   Values lanes = newValues();
   for (u32 i = 0; i < count; ++i) lanes.push_back(load(element, place, i64{i} * element.bytes()));
-  replace(isPacked ? regroup(lanes[0], type) : vectorOf(type, lanes));
+  replace(whole != type ? regroup(vectorOf(whole, lanes), type) : vectorOf(type, lanes));
 }
 
 /// Returns false for the instructions that break their operands into parts themselves.
@@ -123,7 +142,9 @@ bool Legalizer::scalarize(Instr& instr) {
         total = binary(static_cast<Op>(instr.attribute(0)), total, lane(vector, i));
       return replace(total);
     }
-    default: scalarizeLaneWise(instr); return true;
+    default:
+      if (!packLanes(instr)) scalarizeLaneWise(instr);
+      return true;
   }
 }
 

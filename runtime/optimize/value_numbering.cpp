@@ -8,6 +8,8 @@ class ValueNumbering final : public Rewriter {
  public:
   explicit ValueNumbering(Function& function)
       : Rewriter(Stage::Legalize),
+        // With lanes, what is still costly after legalisation is one instruction that cannot trap.
+        harmless_(kCommutative | (function.subtarget->target.hasLanes ? kCostly : 0)),
         tableBits_(std::bit_width(function.values.size() / 2 + 16)),
         table_(function.arena.array<Instr*>(size_t{1} << tableBits_)) {
     start(function);
@@ -15,9 +17,9 @@ class ValueNumbering final : public Rewriter {
 
   void visit(Instr& instr) {
     prepare(instr);
-    if (instr.defCount == 0 || instr.op == Op::Phi || (target().traits(instr.op) & ~kCommutative) != kPure) return;
+    if (instr.defCount == 0 || instr.op == Op::Phi || (target().traits(instr.op) & ~harmless_) != kPure) return;
     // Comparisons are made again where they are used, so there is nothing to share.
-    if (typeOf(instr.result()) == kBool || isNeedlessExtension(instr)) return;
+    if ((typeOf(instr.result()) == kBool && !target().hasLanes) || isNeedlessExtension(instr)) return;
     Block* place = target().isVerified ? instr.block : coldestPlace(instr);
     // One entry per bucket: a miss only costs an instruction, and the latest is the likeliest to dominate.
     Instr*& earlier = table_[hashToBits(hash(instr), tableBits_)];
@@ -81,6 +83,7 @@ class ValueNumbering final : public Rewriter {
     return a.op == b.op && typeOf(a.result()) == typeOf(b.result()) && std::ranges::equal(a.uses(), b.uses(), same);
   }
 
+  Traits harmless_;
   u32 tableBits_;
   std::span<Instr*> table_;
 };

@@ -7,6 +7,7 @@ namespace {
 
 /// A constant is shared with later blocks only this far, so that it does not join the live set of a whole function.
 constexpr u32 kFarthestSharing = 12;
+constexpr u32 kLongestPerLaneGap = 24;
 
 class ConstantPlacer final : public Rewriter {
  public:
@@ -16,17 +17,20 @@ class ConstantPlacer final : public Rewriter {
   }
 
   void visit(Instr& instr) {
-    for (const Operand& def : instr.defs()) giveClass(def.value());
+    ++visited_;
+    for (const Operand& def : instr.defs()) {
+      if (def.isValue()) giveClass(def.value());
+    }
     for (Operand& use : instr.uses()) {
       if (!use.isValue()) continue;
       ValueId value = use.value();
       for (; function()[value].replacement; value = function()[value].replacement) {
-        if (const ClassId id = function()[value].registerClass; id != kNoClass)
+        if (const ClassId id = function()[value].registerClass; id != kNoClass && !target().hasLanes)
           constrain(function()[value].replacement, id);
       }
       if (kindOf(value) == Value::Kind::Undefined && target().isVerified) value = number(typeOf(value), 0);
       if (function()[value].isConstant() && kindOf(value) != Value::Kind::Undefined) {
-        value = instr.op == Op::Phi ? pattern(value, instr).result() : place(value, instr, use.reg != kNoReg);
+        value = instr.op == Op::Phi ? pattern(value, instr).result() : place(value, instr, use.reg != kNoReg, !isGeneric(instr.op) && &use >= &instr.use(target().info(instr.op).useCount));
       }
       use.payload = value.index;
     }
@@ -36,11 +40,12 @@ class ConstantPlacer final : public Rewriter {
   struct State {
     Instr* pattern = nullptr;  ///< The selected instruction, in no block.
     Instr* latest = nullptr;
+    u32 lastUse = 0;
   };
 
   void giveClass(ValueId value) {
     if (function()[value].registerClass != kNoClass) return;
-    const ClassId id = subtarget().classOf(typeOf(value));
+    const ClassId id = subtarget().classOf(typeOf(value), function()[value].isPerLane());
     if (id == kNoClass) fail("{} has no register for a value of type {}", target().name, typeOf(value).name());
     function()[value].registerClass = id;
   }
@@ -59,7 +64,9 @@ class ConstantPlacer final : public Rewriter {
       const Type integer = subtarget().widened(1);
       const bool isInteger = typeOf(constant) == kBool && subtarget().classOf(kBool) == subtarget().classOf(integer);
       const ValueId input = isInteger ? number(integer, bits(constant) & 1) : constant;
-      if (!apply(target().select, definition(build(Op::Constant, typeOf(input), {Operand::of(input)})))) {
+      const ValueId made = build(Op::Constant, typeOf(input), {Operand::of(input)});
+      function()[made].spread = function()[constant].spread;
+      if (!apply(target().select, definition(made))) {
         fail("{} cannot make a constant of type {}", target().name, typeOf(input).name());
       }
     }
@@ -69,7 +76,7 @@ class ConstantPlacer final : public Rewriter {
     return *state.pattern;
   }
 
-  ValueId place(ValueId constant, Instr& user, bool isFixed) {
+  ValueId place(ValueId constant, Instr& user, bool isFixed, bool isInTuple) {
     const Instr& original = pattern(constant, user);
     State& state = states_[constant.index];
     // The address of the outgoing arguments moves with the stack pointer.
@@ -77,9 +84,12 @@ class ConstantPlacer final : public Rewriter {
                        function().slots[SlotId(function()[constant].base())].kind == Slot::Kind::Outgoing;
     // Copying a short constant into a fixed register is no better than making it there.
     const bool isShort = !isGeneric(original.op) && target().info(original.op).bytes == target().object.codeAlignment;
-    const bool shares = !moves && !(isFixed && isShort) && subtarget().optimize;
+    const bool shares = !moves && !((isFixed || isInTuple) && (isShort || target().hasLanes)) && subtarget().optimize;
+    // Vector registers are not spilled to make room but simply used, so a constant holds one only briefly.
+    const bool isPerLane = function()[constant].isPerLane();
+    if (isPerLane && visited_ - std::exchange(state.lastUse, visited_) > kLongestPerLaneGap) state.latest = nullptr;
     Block* block = user.block;
-    while (shares && block->loop && block->loop->header->dominator->frequency * 2 < block->frequency)
+    while (shares && !isPerLane && block->loop && block->loop->header->dominator->frequency * 2 < block->frequency)
       block = block->loop->header->dominator;
     if (const Instr* latest = state.latest; shares && latest && latest->block->dominates(block) &&
                                             block->index - latest->block->index <= kFarthestSharing) {
@@ -90,12 +100,14 @@ class ConstantPlacer final : public Rewriter {
     if (shares) state.latest = copy;
     const ValueId value = function().newValue(typeOf(original.result()));
     function()[value].registerClass = function()[original.result()].registerClass;
+    function()[value].spread = function()[constant].spread;
     function().define(*copy, 0, value);
     block->insert(block == user.block ? &user : block->last, copy);
     return value;
   }
 
   Scratch<State> states_;
+  u32 visited_ = 0;
 };
 
 }  // namespace

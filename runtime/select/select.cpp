@@ -4,6 +4,7 @@
 
 #include "ir/dead_code.h"
 #include "support/error.h"
+#include "target/classify.h"
 #include "target/rewriter.h"
 
 namespace cg {
@@ -19,6 +20,24 @@ bool outlastsSelection(Op op) {
     case Op::AsmGoto:
     case Op::ReadRegister:
     case Op::WriteRegister: return true;
+    default: return false;
+  }
+}
+
+/// With lanes, what only names the registers of a tuple goes when tuples do. The rest waits for later passes.
+bool outlastsSelectionWithLanes(const Function& function, const Instr& instr) {
+  switch (instr.op) {
+    case Op::Pair:
+    case Op::Low:
+    case Op::High:
+    case Op::Concat:
+    case Op::Slice:
+    case Op::Bitcast:
+    case Op::Wait:
+    case Op::Copy:
+    case Op::Spill:
+    case Op::Reload: return true;
+    case Op::Branch: return function[function.resolve(instr.input(0))].spread == Spread::Divergent;
     default: return false;
   }
 }
@@ -39,18 +58,59 @@ class Selector final : public Rewriter {
       if ((traits & kMachine) || outlastsSelection(instr->op)) {
         done = instr;
       } else if (!hasEffects(*instr, traits) && std::ranges::all_of(instr->defs(), [&](const Operand& def) {
-                   return function()[def.value()].uses == 0;
+                   return def.isValue() && function()[def.value()].uses == 0;
                  })) {
         discard(*instr);
+      } else if (target().hasLanes && outlastsSelectionWithLanes(function(), *instr)) {
+        done = instr;
       } else {
         prepare(*instr);
-        if (!apply(target().select, *instr)) reject(*instr);
+        if (!apply(target().select, *instr)) {
+          if (std::ranges::count(target().lanes.inputs, instr->op, &Input::op) == 0) reject(*instr);
+          done = instr;
+          continue;
+        }
+        if (target().hasLanes && instr->defCount == 1 && !(traits & kCall)) keepSpread(instr->result(), *done);
         if (traits & (kCall | kTerminator)) keepOperandList(*instr, done ? *done->previous : *block.last);
       }
     }
   }
 
  private:
+  /// What a rule builds is classified as the rest was.
+  void built(Instr& instr) override {
+    if (!target().hasLanes || instr.defCount == 0) return;
+    prepare(instr);
+    moveTo(instr);
+    if (instr.op == Op::Low || instr.op == Op::High) {
+      const ValueId whole = instr.input(0);
+      const u32 half = instr.op == Op::High ? 1 : 0;
+      const Type type = typeOf(instr.result());
+      if (kindOf(whole) == Value::Kind::Number) return void(replace(number(type, bits(whole) >> half * type.bits())));
+      if (opOf(whole) == Op::Pair && folds(whole)) return void(replace(function().resolve(definition(whole).input(half))));
+    }
+    Spread widest = Spread::Scalar;
+    for (const Operand& use : instr.uses()) {
+      if (use.isValue()) widest = std::max(widest, function()[use.value()].spread);
+    }
+    const Spread spread = spreadOf(instr, classify(*this, instr), widest);
+    for (const Operand& def : instr.defs()) function()[def.value()].spread = spread;
+  }
+
+  /// The users of a value have been selected for the bank that it was to be in.
+  void keepSpread(ValueId original, Instr& following) {
+    const ValueId made = function().resolve(original);
+    if (!function()[original].isPerLane() || function()[made].isConstant()) return;
+    if (typeOf(original) == kBool && !isGeneric(opOf(made))) {
+      function()[made].type = kBool;
+      function()[made].spread = function()[original].spread;
+    } else if (!isPerLane(made)) {
+      moveTo(following);
+      const ValueId copy = build(Op::Broadcast, typeOf(made), {Operand::of(made)});
+      function().replace(original, copy);
+    }
+  }
+
   /// Rules do not see the registers of a call or a return, or the entries of a table. The last instruction that the
   /// rule selected takes them over, after its own operands.
   void keepOperandList(const Instr& original, Instr& selected) {

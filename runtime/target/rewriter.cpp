@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include <charconv>
 #include <cstring>
 
 #include "ir/printer.h"
@@ -46,12 +47,45 @@ bool Rewriter::stepsLoop(ValueId value) const {
   });
 }
 
+/// Lanes that have left a loop still have their own results, but no longer the scalars that made them.
+bool Rewriter::isInReach(const Instr& source) const {
+  return !source.block->loop || source.block->loop->contains(root().block->loop);
+}
+
+i64 Rewriter::constantPart(ValueId address) const {
+  if (kindOf(address) == Value::Kind::Number) return bits(address);
+  const bool isSum = opOf(address) == Op::Add && kindOf(definition(address).input(1)) == Value::Kind::Number;
+  return isSum && isInReach(definition(address)) ? bits(definition(address).input(1)) : 0;
+}
+
+ValueId Rewriter::variablePart(ValueId address) const {
+  if (constantPart(address) == 0) return address;
+  return kindOf(address) == Value::Kind::Number ? number(typeOf(address), 0) : definition(address).input(0);
+}
+
+TwoValues Rewriter::splitAddress(ValueId address) const {
+  if (opOf(address) == Op::Add && isInReach(definition(address))) {
+    for (const u32 side : {0, 1}) {
+      const ValueId base = definition(address).input(side);
+      const ValueId rest = definition(address).input(1 - side);
+      if (isPerLane(base) || opOf(rest) != Op::Pair || !isInReach(definition(rest))) continue;
+      const Value& high = function()[definition(rest).input(1)];
+      if (high.isNumber() && high.bits == 0) return {base, definition(rest).input(0)};
+    }
+  }
+  return {isPerLane(address) ? ValueId() : address, {}};
+}
+
 /// Folding must not do more work or hold more registers than computing the value where it is.
 bool Rewriter::isWorthFolding(ValueId value, bool shared) const {
   const Instr& instr = definition(value);
   const Traits traits = target().traits(instr.op);
   if (&instr == &root()) return true;
   if (traits & (kReads | kWrites | kEffect)) return false;
+  if (target().hasLanes) {
+    if (!isInReach(instr)) return false;
+    if (instr.op == Op::Pair || instr.useCount == 0) return true;
+  }
   // Flags do not last, so a comparison is made again beside each user.
   if (typeOf(value) == kBool && instr.op != Op::And && instr.op != Op::Or) return true;
   const bool isLocal = instr.block == root().block;
@@ -122,7 +156,8 @@ ValueId Rewriter::address(const Reference& reference) const {
   const Value::Kind kind = reference.base == Base::Symbol ? Value::Kind::Symbol
                            : reference.base == Base::Slot ? Value::Kind::Slot
                                                           : Value::Kind::Label;
-  return function().address(kind, pointer_, reference.index, static_cast<i32>(reference.addend));
+  const Type type = kind == Value::Kind::Slot ? function().module->stackPointer : pointer_;
+  return function().address(kind, type, reference.index, static_cast<i32>(reference.addend));
 }
 
 /// An undefined weak symbol is zero, which no distance from the code can give.
@@ -140,6 +175,35 @@ i64 Rewriter::tlsModel(const Reference& symbol) const {
   return static_cast<i64>(std::max(allowed, entry.tls));
 }
 
+i64 Rewriter::attributeNumber(const char* name, i64 place, i64 otherwise) const {
+  for (const auto piece : std::views::split(subtarget().attributes.value(name), ',')) {
+    if (place-- == 0) std::from_chars(piece.begin(), piece.end(), otherwise);
+  }
+  return otherwise;
+}
+
+Operand Rewriter::inputRegister(std::string_view name) const {
+  const std::span<const Input> inputs = target().lanes.inputs;
+  const auto found = std::ranges::find(inputs, name, &Input::name);
+  if (found == inputs.end()) fail("the rules of {} name '{}', which is not an input", target().name, name);
+  return Operand::physical(function().lanes.inputs[found - inputs.begin()]);
+}
+
+bool Rewriter::isScope(i64 scope, std::string_view name) const {
+  const std::vector<std::string_view>& names = function().module->syncScopes;
+  return scope > kSystem && scope < std::ssize(names) && names[scope] == name;
+}
+
+Fields<1> Rewriter::numberForm(const OperandType& type, i64 number) const {
+  for (u8 index = 0; const Form& form : type.forms) {
+    const OperandType& field = *form.fields[0].type;
+    if (form.isPlain && field.kind == OperandType::Kind::Immediate && field.fits(number))
+      return inForm<1>(index, {operand(number)});
+    ++index;
+  }
+  fail("the rules of {} give {} to a '{}' operand, where it does not fit", target().name, number, type.name);
+}
+
 const Instr& Rewriter::following(u32 distance) const {
   static constexpr Instr kNothing;
   const Instr* instr = &root();
@@ -149,7 +213,8 @@ const Instr& Rewriter::following(u32 distance) const {
 
 ValueId Rewriter::temporary(i64 bytes) const {
   const u32 aligned = std::min<u64>(std::bit_ceil<u64>(bytes), target().frame.alignment);
-  return function().address(function().slots.add({Slot::Kind::Local, static_cast<u64>(bytes), aligned}), pointer_);
+  return function().address(function().slots.add({Slot::Kind::Local, static_cast<u64>(bytes), aligned}),
+                            function().module->stackPointer);
 }
 
 Reference Rewriter::literal(const Reference& value, i64 bytes) const {
@@ -171,7 +236,7 @@ void Rewriter::announce(Instr& instr) {
 void Rewriter::finishGeneric(Instr& instr) {
   if (const Instr& source = *place_.access; target().traits(instr.op) & (kReads | kWrites)) {
     instr.access = source.access;
-    instr.flags |= source.flags & (kVolatile | kInvariant);
+    instr.flags |= source.flags & (kVolatile | kInvariant | kUnclobbered);
     // An atomic access that becomes a plain one must still happen exactly once.
     if (target().traits(source.op) & kEffect) instr.flags |= kVolatile;
   }
@@ -204,13 +269,14 @@ ValueId Rewriter::build(Op op, Type type, std::span<const Operand> uses) {
   std::ranges::copy(uses, instr.uses().begin());
   const ValueId result = function().newValue(type);
   function().define(instr, 0, result);
+  instr.flags = std::exchange(builtFlags_, 0);
   finishGeneric(instr);
   return function().resolve(result);
 }
 
-TwoValues Rewriter::buildTwo(Op op, Type type, Operands uses) {
+TwoValues Rewriter::buildTwo(Op op, Type type, Operands uses, Type second) {
   Instr& instr = *function().create(op, {{}, {}}, uses);
-  const TwoValues results = {function().newValue(type), function().newValue(type)};
+  const TwoValues results = {function().newValue(type), function().newValue(second ? second : type)};
   for (u32 i = 0; i < 2; ++i) function().define(instr, i, results[i]);
   finishGeneric(instr);
   return {function().resolve(results[0]), function().resolve(results[1])};
@@ -283,11 +349,13 @@ Instr& Rewriter::select(Op op, Operands uses, i64 predicate) {
     place_.firstMachineValue = function().values.size();
   }
 
+  const Spread resultSpread = target().hasLanes ? Spread::Vector : Spread::Scalar;
   for (const Parameter& parameter : info.parameters) {
     if (!parameter.isResult) continue;
     const ClassId id = parameter.type->registerClass;
     const ValueId result = function().newValue(target().classes[id].types.front());
     function()[result].registerClass = target().classes[id].allocatedAs;
+    if (Target::isPerLane(target().classes[id]) || typeOf(result) == kBool) function()[result].spread = resultSpread;
     function().define(instr, parameter.index, result, parameter.fixed);
     Operand& def = instr.def(parameter.index);
     def.early = parameter.early;
@@ -297,7 +365,8 @@ Instr& Rewriter::select(Op op, Operands uses, i64 predicate) {
   forEachField(info, instr, [&](const Parameter& parameter, Operand& use) {
     if (!use.isValue()) return checkImmediate(instr, *parameter.type, use);
     use.reg = parameter.fixed;
-    if (function()[use.value()].registerClass != parameter.type->registerClass)
+    // With lanes, a value that is in the wrong bank is copied later.
+    if (function()[use.value()].registerClass != parameter.type->registerClass && !target().hasLanes)
       constrain(use.value(), parameter.type->registerClass);
   });
   return insert(&instr);

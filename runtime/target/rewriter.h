@@ -132,6 +132,48 @@ class Rewriter {
   }
   void absorb(ValueId value) { place_.position = &definition(value); }
 
+  // Lanes
+
+  bool isPerLane(ValueId value) const { return function()[function().resolve(value)].isPerLane(); }
+  /// Whether the root's result is or is not held per lane. Both are so before that has been decided.
+  bool mayBePerLane() const { return stage_ != Stage::Select || isPerLane(root().result()); }
+  bool mayBeScalar() const { return stage_ != Stage::Select || !isPerLane(root().result()); }
+  /// The number at a place in a list such as "1,256"; `otherwise` if the function's attribute has none there.
+  i64 attributeNumber(const char* name, i64 place, i64 otherwise) const;
+  bool hasAttribute(const char* name, std::string_view start = {}) const {
+    const Attributes::Entry* entry = subtarget().attributes.find(name);
+    return entry && entry->value.starts_with(start);
+  }
+  /// `kNoReg` if the input does not arrive.
+  Operand inputRegister(std::string_view name) const;
+  /// One register of a tuple, and the tuple of a class that starts at a register.
+  Operand partOf(Operand tuple, i64 index) const {
+    const RegisterInfo& whole = target().registers[tuple.reg];
+    return Operand::physical(target().registerAt(target().classes[whole.home].part, whole.firstUnit + index));
+  }
+  Operand tupleFrom(Operand first, i64 id) const {
+    return Operand::physical(target().registerAt(id, target().registers[first.reg].firstUnit));
+  }
+  /// An address as a value plus a number.
+  i64 constantPart(ValueId address) const;
+  ValueId variablePart(ValueId address) const;
+  /// An address as a scalar plus the extension of a narrower value. It may lack the second, or both.
+  TwoValues splitAddress(ValueId address) const;
+  ValueId offsetOrZero(ValueId address) const {
+    const ValueId offset = splitAddress(address)[1];
+    return offset ? offset : number(Type::integer(typeOf(address).bits() / 2), 0);
+  }
+  bool isScope(i64 scope, std::string_view name) const;
+  bool hasFlag(ValueId value, InstrFlag flag) const {
+    return !function()[value].isConstant() && definition(value).has(flag);
+  }
+  /// What a rule of a set that gives a number says of the instruction.
+  i64 ask(RuleSet rules, Instr& instr, i64 otherwise) { return apply(rules, instr) ? answer_ : otherwise; }
+  bool answer(i64 number) {
+    answer_ = number;
+    return true;
+  }
+
   // Matching after allocation
 
   /// An instruction with no operation stands in past the end of the block.
@@ -158,6 +200,12 @@ class Rewriter {
     useAccess({place_.access->access.alignmentLog2},
               root().flags | (target().traits(root().op) & kEffect ? kVolatile : 0));
   }
+  void assumeAlignment(i64 bytes) {
+    useAccess({static_cast<u8>(floorLog2(bytes)), place_.access->access.addressSpace}, place_.access->flags);
+  }
+  void enterAddressSpace(i64 space) {
+    useAccess({place_.access->access.alignmentLog2, static_cast<u8>(space)}, place_.access->flags);
+  }
   /// The address of a new stack slot.
   ValueId temporary(i64 bytes) const;
   Operand operand(i64 number) const { return function().immediateOperand(number); }
@@ -170,10 +218,13 @@ class Rewriter {
     return kindOf(value) == Value::Kind::Slot ? operand(referenceTo(value)) : Operand::of(value);
   }
 
+  /// The first form of an operand that is just a number, and holds this one.
+  Fields<1> numberForm(const OperandType& type, i64 number) const;
+
   /// A generic operation. An extension or truncation resizes, whichever way that is, and may be no operation at all.
   ValueId build(Op op, Type type, std::span<const Operand> uses);
   ValueId build(Op op, Type type, Operands uses) { return build(op, type, std::span(uses.begin(), uses.size())); }
-  TwoValues buildTwo(Op op, Type type, Operands uses);
+  TwoValues buildTwo(Op op, Type type, Operands uses, Type second = {});
   /// A generic operation with no result.
   void perform(Op op, Operands uses) { finishGeneric(*function().create(op, {}, uses)); }
   /// `result` is no type for a call that gives nothing.
@@ -213,10 +264,12 @@ class Rewriter {
   void discard(Instr& instr) const;
 
   Place place_;
+  u8 builtFlags_ = 0;  ///< For the next generic operation that is built.
 
  private:
   static constexpr u32 kDeepestNesting = 400;
 
+  bool isInReach(const Instr& source) const;
   bool isWorthFolding(ValueId value, bool shared) const;
   void finishGeneric(Instr& instr);
   void announce(Instr& instr);
@@ -228,6 +281,7 @@ class Rewriter {
   Type pointer_;
   u32 absorbable_ = 0;  ///< A rule may hold values built since the pass began, and their counts would not show it.
   u32 nesting_ = 0;
+  i64 answer_ = 0;
   const Instr* outermost_ = nullptr;  ///< The root whose rule is at the bottom of the nesting.
 };
 

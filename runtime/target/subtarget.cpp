@@ -121,6 +121,12 @@ void Machine::adopt(Module& module) {
   }
   if (!target->object.addressSpaceSections.empty()) placeByAddressSpace(module, target->object.addressSpaceSections);
   if (!target->object.labelTables.empty()) placeLabelTables(module, target->object.labelTables);
+  for (Symbol& symbol : module.symbols) {
+    if (!target->hasLanes || symbol.convention != target->lanes.kernelConvention) continue;
+    // What describes a kernel gives its distance, so no other module may take its place.
+    symbol.alignment = std::max(symbol.alignment, target->lanes.kernelAlignment);
+    if (symbol.visibility == Visibility::Default && !symbol.isLocal()) symbol.visibility = Visibility::Protected;
+  }
   const std::span<const std::string_view> names = target->librarySymbols;  // Sorted.
   library.assign(names.size(), {});
   for (u32 i = 0; i < module.symbols.size(); ++i) {
@@ -144,9 +150,10 @@ FeatureSet Machine::features(std::string_view cpu, std::string_view list) {
   return set;
 }
 
-Subtarget::Subtarget(Machine& owner, const Attributes& attributes)
+Subtarget::Subtarget(Machine& owner, const Attributes& given)
     : machine(owner),
       target(*owner.target),
+      attributes(given),
       features(owner.features(attributes.value("target-cpu"), attributes.value("target-features"))),
       optimize(target.isVerified || (owner.options->optimizationLevel > 0 && !attributes.has("optnone"))),
       optimizeSize(attributes.has("optsize") || attributes.has("minsize")),
@@ -171,6 +178,7 @@ Subtarget::Subtarget(Machine& owner, const Attributes& attributes)
       fail("code without the feature '{}' is not supported", target.features[i].name);
   }
 
+  if (target.hasLanes) laneCount = target.lanes.count(features);
   for (const ReservedRegisters& group : target.reserved) {
     if (!group.applies(features)) continue;
     for (const Reg reg : group.registers) target.addUnits(reserved, reg);

@@ -20,6 +20,9 @@ struct Machine {
   FeatureSet tripleFeatures = 0;
   std::vector<SymbolId> library;  ///< The module's symbol for each of Target::librarySymbols.
   std::vector<std::string> warnings;
+  /// The variables in shared memory that functions other than kernels use, each with the address that it has in all.
+  std::vector<std::pair<SymbolId, u32>> commonShared;
+  u32 commonSharedBytes = 0;
   const AssemblyScope* assemblyScope = nullptr;  ///< What inline assembly can see of the module.
 
   /// Finds the target whose patterns match the triple.
@@ -36,10 +39,11 @@ struct Subtarget {
   enum class FramePointer : u8 { Optional, Reserved, UnlessLeaf, Always };
 
   /// Refuses the attributes and features that it cannot honour.
-  Subtarget(Machine& owner, const Attributes& attributes);
+  Subtarget(Machine& owner, const Attributes& given);
 
   const Machine& machine;
   const Target& target;
+  Attributes attributes;
   FeatureSet features;
   bool optimize;  ///< Always, for a verifier: it rejects much of what the optional passes would have removed.
   bool optimizeSize;
@@ -49,11 +53,12 @@ struct Subtarget {
   FramePointer framePointer = FramePointer::Optional;
   UnitSet reserved;
   Type word;  ///< The widest legal integer type.
+  u32 laneCount = 1;
 
   /// The class that holds a type; `kNoClass` if the type is not legal.
-  ClassId classOf(Type type) const {
+  ClassId classOf(Type type, bool perLane = false) const {
     for (const LegalType& legal : legalTypes_) {
-      if (legal.type == type) return legal.registerClass;
+      if (legal.type == type && legal.perLane == perLane) return legal.registerClass;
     }
     return kNoClass;
   }

@@ -13,10 +13,30 @@ const OperandType* Target::typeOfUse(const Instr& instr, u32 index) const {
   return nullptr;
 }
 
-Reg Target::findRegister(std::string_view registerName) const {
+u32 Target::trailingBytesOf(const Instr& instr) const {
+  u32 bytes = 0;
+  for (const Parameter& parameter : info(instr.op).parameters) {
+    if (parameter.type->kind == OperandType::Kind::Compound)
+      bytes = std::max<u32>(bytes, parameter.type->forms[instr.use(parameter.index).form].trailingBytes);
+  }
+  return bytes;
+}
+
+Reg Target::registerAt(ClassId id, u32 unit) const {
+  const std::span<const Reg> members = classes[id].registers;
+  const auto startsThere = [&](Reg reg) { return registers[reg].firstUnit == unit; };
+  // Most classes list every register of one view, in order.
+  if (const u32 guess = unit - registers[members[0]].firstUnit; guess < members.size() && startsThere(members[guess]))
+    return members[guess];
+  const auto found = std::ranges::find_if(members, startsThere);
+  return found == members.end() ? kNoReg : *found;
+}
+
+Reg Target::findRegister(std::string_view registerName, FeatureSet features) const {
   const auto alias = std::ranges::find(registerAliases, registerName, &RegisterAlias::name);
   if (alias != registerAliases.end()) return alias->reg;
-  const auto found = std::ranges::find(registers, registerName, &RegisterInfo::name);
+  const auto found = std::ranges::find_if(
+      registers, [&](const RegisterInfo& reg) { return reg.name == registerName && (reg.needs & ~features) == 0; });
   return found == registers.end() ? kNoReg : static_cast<Reg>(found - registers.begin());
 }
 

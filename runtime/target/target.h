@@ -17,6 +17,8 @@ class Rewriter;
 /// A bit per entry of Target::features.
 using FeatureSet = u64;
 using FeatureTest = bool (*)(FeatureSet);
+/// A bit for each kind of instruction that the description names.
+using KindSet = u32;
 
 // Registers
 
@@ -32,6 +34,17 @@ class UnitSet {
   constexpr UnitSet& operator|=(const UnitSet& other) {
     for (size_t i = 0; i < words.size(); ++i) words[i] |= other.words[i];
     return *this;
+  }
+  constexpr UnitSet& operator&=(const UnitSet& other) {
+    for (size_t i = 0; i < words.size(); ++i) words[i] &= other.words[i];
+    return *this;
+  }
+  /// The first unit from `start` on that it lacks; `kCapacity` or more if there is none.
+  constexpr u32 firstMissing(u32 start) const {
+    for (; start < kCapacity; start = (start | 63) + 1) {
+      if (const u64 missing = ~words[start / 64] >> (start % 64)) return start + std::countr_zero(missing);
+    }
+    return start;
   }
   constexpr UnitSet operator~() const {
     UnitSet complement;
@@ -50,6 +63,7 @@ struct RegisterInfo {
   i16 dwarf;     ///< Negative if it has no number.
   ClassId home;  ///< The first class that lists it, which says how to copy and save it.
   u64 classes;   ///< A bit for each class that it belongs to.
+  FeatureSet needs;  ///< It exists only with these.
 
   u32 endUnit() const { return firstUnit + unitCount; }
   bool isIn(ClassId id) const { return (classes >> id) & 1; }
@@ -69,6 +83,9 @@ struct RegisterClass {
   u16 bytes;
   u64 subclasses;       ///< A bit for each class whose registers are all in this one.
   ClassId allocatedAs;  ///< Itself, or the class whose registers it only gives other names to.
+  ClassId part;         ///< For tuples, the class of the values that fill one. The allocator sees only those.
+  /// What it has of registers that hold one value for the wave, and of those that hold one for each lane.
+  ClassId scalar, vector;
 };
 
 struct ReservedRegisters {
@@ -80,6 +97,7 @@ struct LegalType {
   Type type;
   ClassId registerClass;
   FeatureTest applies;
+  bool perLane;
 };
 
 // Operands and instructions
@@ -100,9 +118,22 @@ struct Parameter {
 struct SyntaxPiece {
   static constexpr i8 kNothing = -1;
   static constexpr i8 kPredicate = -2;
+  static constexpr i8 kOptional = -3;  ///< No parameter follows, and assembly may leave the text out.
 
   std::string_view text;
   i8 parameter;
+};
+
+/// Some bits of an encoding, for the decoder.
+struct BitPiece {
+  static constexpr i8 kConstant = -1;
+  static constexpr i8 kPredicate = -2;
+
+  u8 wordOffset, wordBytes;  ///< Unused in the bits of a form, which are one number.
+  u8 position, width;
+  i8 parameter;
+  u8 from;       ///< The lowest bit of the parameter's encoding that it holds.
+  u64 constant;
 };
 
 struct Form {
@@ -110,6 +141,11 @@ struct Form {
   std::span<const SyntaxPiece> syntax;
   /// Field 0 is a base register and field 1 an offset, so a reference to a stack slot may stand in for the base.
   bool isBasePlusOffset;
+  bool isPlain;  ///< It means its one field.
+  std::span<const BitPiece> bits;
+  /// A word that follows the instruction. All the operands of an instruction share one.
+  u8 trailingBytes;
+  std::span<const BitPiece> trailing;
 };
 
 /// The ELF relocation for a reference with the given modifier.
@@ -146,6 +182,9 @@ struct OperandType {
   bool relative = false;
   i32 bias = 0;
   std::span<const RelocationChoice> relocations;
+  u8 relocationOffset = 0;        ///< From the start of the instruction.
+  u8 bits = 0;                    ///< Of its encoding.
+  i64 (*decode)(i64) = nullptr;  ///< For a coded immediate, the value that a code stands for.
 
   bool fits(i64 value) const {
     return minimum <= value && value <= maximum && (value & (multiple - 1)) == 0 && (!accepts || accepts(value));
@@ -163,6 +202,13 @@ struct InstrInfo {
   std::span<const SyntaxPiece> syntax;
   FeatureTest available;
   const UnitSet* clobbers;  ///< Null if it changes only its results.
+  KindSet kinds;
+  /// An instruction with several encodings has no syntax or bits itself. So many entries follow it, one for each.
+  u8 encodingCount;
+  u8 encodingNumber;  ///< For one of those entries, how far it is after the instruction.
+  bool mayTrail;      ///< Some form of an operand has a trailing word.
+  bool allLanes;      ///< It writes the lanes that are not active too.
+  std::span<const BitPiece> bits;
 };
 
 /// A target's intrinsic, whose arguments are all values. An overloaded name may go on after a dot.
@@ -221,6 +267,8 @@ struct Convention {
   Reg nest;
   Reg tailCallee;  ///< Holds the address in an indirect tail call.
   UnitSet preserved;
+  /// Arguments on the stack are aligned only to a slot, and a copy of a structure is wholly there.
+  bool packsStack;
   FeatureSet refusesVectors;  ///< With any of these, others expect vectors in registers that the description lacks.
 };
 
@@ -272,6 +320,80 @@ struct AssemblerInfo {
   std::span<const PredicateSynonym> predicateSynonyms;
   std::span<const OperandModifier> modifiers;
   std::span<const Respelling> respellings;
+};
+
+// What hardware leaves to the code
+
+/// Counts the accesses that are in flight. A result is there only once a `wait` has let few enough remain.
+struct Counter {
+  std::string_view name;
+  FeatureTest applies;
+  u8 index;  ///< Which operand of `wait` is for it.
+  KindSet counted;
+  KindSet unordered;  ///< While one of these is in flight, only a wait for all tells anything.
+  u8 most;
+};
+
+/// An instruction of a kind `before` must not read a register that one of a kind `after` has just written.
+struct Hazard {
+  /// It is over once so many instructions of these kinds have gone by.
+  struct Limit {
+    u8 count;
+    KindSet kinds;
+  };
+
+  std::string_view name;
+  FeatureTest applies;
+  KindSet after, before;
+  u8 bank;
+  bool overwrites;  ///< It is the first that reads, and the second that writes.
+  std::span<const OperandType* const> through;  ///< If there are any, only these operands count as reading.
+  std::span<const Limit> limits;
+};
+
+/// A run of instructions of these kinds may be executed again from its start.
+struct ReplayedClause {
+  FeatureTest applies;
+  KindSet kinds;
+};
+
+// Lanes
+
+/// A value that a function gets besides its parameters. An operation with no operands stands for it.
+struct Input {
+  std::string_view name;
+  Op op;
+  Type type;
+  Reg passedIn;             ///< By a call, if it is.
+  /// A callee that has all of these attributes does not need it. With none, it is the call itself that gives it.
+  std::span<const std::string_view> unless;
+};
+
+/// An input that the hardware can give a kernel. Those that are used fill the registers in the order of the list.
+struct KernelInput {
+  u8 input;
+  FeatureTest applies;
+  Reg at;                   ///< If set, it goes here, and the filling goes on from here.
+  bool unasked;             ///< It is given even if no operation uses it,
+  std::string_view unless;  ///< unless the kernel has this attribute.
+};
+
+/// Works out a number for the function that is being rewritten.
+using Query = i64 (*)(Rewriter&);
+
+struct LaneInfo {
+  u32 (*count)(FeatureSet);
+  u32 kernelConvention;
+  u8 sharedSpace, constantSpace;
+  u8 parameterInput;  ///< The address of a kernel's parameters.
+  /// How many registers a function may use, and how many vector registers are worth using to hide latency.
+  Query scalarBudget, vectorBudget, vectorGoal;
+  std::span<const Reg> favouredMasks;  ///< Instructions are shorter with a mask in one of these.
+  Reg active;  ///< The execution mask.
+  u32 kernelAlignment;
+  Reg discarding;  ///< Reads as zero, whatever is written to it.
+  std::span<const Input> inputs;
+  std::span<const KernelInput> kernelInputs;
 };
 
 // The whole
@@ -336,6 +458,7 @@ struct Target {
   bool isVerified;
   bool hasLibrary;
   bool hasLanes;
+  bool choosesEncodings;  ///< Some instruction has several.
   bool writesDebugInfo;  ///< Its FormatExtension has a DebugWriter.
   FeatureSet requiredFeatures;
   FeatureSet bigEndian;  ///< The feature that makes it so, if any.
@@ -364,8 +487,18 @@ struct Target {
   ObjectInfo object;
   AssemblerInfo assembler;
 
-  RuleSet combine, legalize, select, expand, peephole, invert, relax;
-  /// Writes `info(instr.op).bytes` bytes. `resolved` is the number for the operand that is a reference, if any.
+  LaneInfo lanes;
+  std::span<const Counter> counters;
+  std::span<const Hazard> hazards;
+  std::span<const ReplayedClause> clauses;
+
+  RuleSet combine, legalize, select, expand, peephole, invert, relax, classify, coalesce;
+  /// Builds the generic operations that an instruction means. Its operands are registers and numbers.
+  void (*lift)(Rewriter&, const Instr&);
+  /// A bit for each encoding that can hold the operands, counted from 1. Bit 0 is set if they are also what the
+  /// instruction `requires`.
+  u32 (*encodingsFor)(const Function&, const Instr&);
+  /// Writes `bytesOf(instr)` bytes. `resolved` is the number for the operand that is a reference, if any.
   void (*encode)(const Function&, const Instr&, i64 resolved, u8* bytes);
   /// Makes the writer of the sections that only this target has. Null if there are none.
   std::unique_ptr<FormatExtension> (*makeExtension)();
@@ -374,13 +507,27 @@ struct Target {
   Traits traits(Op op) const { return traitsByOp[static_cast<u16>(op)]; }
   std::string_view nameOf(Op op) const { return isGeneric(op) ? genericInfo(op).name : info(op).name; }
 
+  /// The instruction that an opcode is an encoding of, or else itself.
+  Op unencoded(Op op) const {
+    return isGeneric(op) ? op : static_cast<Op>(static_cast<u16>(op) - info(op).encodingNumber);
+  }
+  u32 bytesOf(const Instr& instr) const {
+    const InstrInfo& facts = info(instr.op);
+    return facts.bytes + (facts.mayTrail ? trailingBytesOf(instr) : 0);
+  }
+  u32 trailingBytesOf(const Instr& instr) const;
+  bool isPerLane(Reg reg) const { return registers[reg].home != kNoClass && isPerLane(classes[registers[reg].home]); }
+  static bool isPerLane(const RegisterClass& holder) { return holder.scalar == kNoClass; }
+
   /// The register, immediate or enumeration type of one use of a machine instruction; null for an empty field.
   const OperandType* typeOfUse(const Instr& instr, u32 index) const;
   bool isOfExtension(const Reference& reference) const {
     return reference.modifier != 0 && object.modifiers[reference.modifier].ofExtension;
   }
   /// By name or alias; `kNoReg` if there is none.
-  Reg findRegister(std::string_view registerName) const;
+  Reg findRegister(std::string_view registerName, FeatureSet features = ~FeatureSet{0}) const;
+  /// The register of a class that starts at a unit; `kNoReg` if there is none.
+  Reg registerAt(ClassId id, u32 unit) const;
   /// `Op::None` if there is none.
   Op findIntrinsic(std::string_view intrinsicName) const;
   /// The register of a class with the given encoding; `kNoReg` if there is none.

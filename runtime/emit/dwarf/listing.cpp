@@ -19,7 +19,7 @@ Listing::Listing(const Function& listed, Arena& arena)
     block_ = allocated[block->index];
     last_ = steps.emplace_back(Step{.block = block_, .offset = size});
     for (const Instr& instr : *block) {
-      isGeneric(instr.op) ? addDirective(instr) : addCode(instr, target.info(instr.op).bytes);
+      isGeneric(instr.op) ? addDirective(instr) : addCode(instr, target.bytesOf(instr));
       if (!isWhole) return;
     }
   }

@@ -1,0 +1,2 @@
+#include "lanes/lanes.h"
+namespace cg { void scheduleBlocks(Function&) {} }
