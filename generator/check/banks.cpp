@@ -58,7 +58,8 @@ void checkBank(Checker& checker, const Declaration& setting) {
         model.registers.push_back(
             {name.text, model.bankCount, firstUnit + unit, units, bits,
              numbered < 0 ? place : static_cast<u32>(numbered) + unit, dwarf < 0 ? -1 : dwarf + place,
-             spelt < spellings.size() ? fillRange(Checker::string(spellings[spelt]), unit, unit + units - 1) : name.text,
+             spelt < spellings.size() ? fillRange(Checker::string(spellings[spelt]), unit, unit + units - 1)
+                                      : name.text,
              checker.features(view.list("with"), false), clauses.flag("per_lane")});
         model.unitCount = std::max(model.unitCount, firstUnit + unit + units);
         ++place;

@@ -156,8 +156,10 @@ Term Scope::callOperation(const Expr& expr, const Operation& operation) {
   if (operation.results.empty()) return term;
   const Type main = types['T'];
   const char result = operation.results[0];
-  term.sort = {operation.results.size() == 2 ? Sort::TwoValues : Sort::Value,
-               operation.results == "TB" ? Type() : result == 'H' && main ? Type::integer(main.bits() / 2) : types[result]};
+  term.sort = {operation.results.size() == 2 ? Sort::TwoValues : Sort::Value, operation.results == "TB" ? Type()
+                                                                              : result == 'H' && main
+                                                                                  ? Type::integer(main.bits() / 2)
+                                                                                  : types[result]};
   return term;
 }
 
@@ -190,7 +192,8 @@ Term Scope::operandArgument(const Expr& expr, const OperandType& type) {
   if (type.kind == Kind::Compound && stage_ == Stage::Allocated) return formArgument(expr, type);
   Term term = check(expr);
   // A register or an address with a modifier is no value, so it can only be a field.
-  if (type.kind == Kind::Compound && (term.kind == Term::Kind::Modified || term.sort.kind == Sort::Register)) return formArgument(expr, type);
+  if (type.kind == Kind::Compound && (term.kind == Term::Kind::Modified || term.sort.kind == Sort::Register))
+    return formArgument(expr, type);
   const Sort::Kind kind = term.sort.kind;
   if (type.kind == Kind::Immediate || type.kind == Kind::Enumeration) {
     if (term.kind == Term::Kind::Number && !type.decoded &&

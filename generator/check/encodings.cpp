@@ -122,11 +122,13 @@ std::vector<Instruction> checkEncodings(Checker& checker, const Clauses& clauses
   if (lines.empty()) {
     instruction.syntax = checkSyntax(clauses.require("syntax").only(), parameters, &names);
     instruction.words = checkWords(checker, clauses.require("bits"), parameters, names.predicable);
-    if (const Clause* required = clauses.find("requires")) mistake(required->where, "'requires' needs 'encoding' lines");
+    if (const Clause* required = clauses.find("requires"))
+      mistake(required->where, "'requires' needs 'encoding' lines");
     return {};
   }
   if (const Clause* bits = clauses.find("bits")) mistake(bits->where, "each 'encoding' has its own bits");
-  if (lines.size() > kMostEncodings) mistake(instruction.where, "an instruction has at most {} encodings", kMostEncodings);
+  if (lines.size() > kMostEncodings)
+    mistake(instruction.where, "an instruction has at most {} encodings", kMostEncodings);
 
   std::vector<Instruction> encodings;
   for (const Declaration* line : lines) {
@@ -145,7 +147,8 @@ std::vector<Instruction> checkEncodings(Checker& checker, const Clauses& clauses
     const Expr& features = own.head().only();
     encoding.guard = checker.featureGuard(features);
     if (instruction.guard)
-      encoding.guard = Term{Term::Kind::Binary, {Sort::Int}, line->where, "&&", 0, {*instruction.guard, *encoding.guard}};
+      encoding.guard =
+          Term{Term::Kind::Binary, {Sort::Int}, line->where, "&&", 0, {*instruction.guard, *encoding.guard}};
     if (line->guard) encoding.condition = scopeOfEncodings(checker, parameters, line->where).integer(*line->guard);
 
     names = namesOf(instruction);

@@ -113,11 +113,7 @@ void deriveRules(Checker& checker, const Declaration& declaration, const Instruc
     if (!pattern || (foldCompounds && !hasCompound)) continue;
     const Expr body{.kind = Expr::Kind::Sequence, .where = declaration.where, .children = {use}};
     checkRule(checker,
-              {.where = declaration.where,
-               .keyword = "select",
-               .items = {*pattern},
-               .guard = guard,
-               .body = body},
+              {.where = declaration.where, .keyword = "select", .items = {*pattern}, .guard = guard, .body = body},
               checker.model.rules["select"]);
   }
 }
@@ -137,7 +133,8 @@ Form checkForm(Checker& checker, const Declaration& declaration, const OperandTy
   const std::vector<Word> words = checkBits(checker, clauses.require("bits"), form.fields, false);
   if (words.size() != 1 || widthOf(words[0]) > 64) mistake(declaration.where, "a form has one word of at most 64 bits");
   form.bits = words[0];
-  if (const Clause* trailing = clauses.find("trailing")) form.trailing = checkWords(checker, *trailing, form.fields, false).front();
+  if (const Clause* trailing = clauses.find("trailing"))
+    form.trailing = checkWords(checker, *trailing, form.fields, false).front();
   form.guard = checker.featureGuard(declaration.guard);
 
   const Expr& meaning = form.meaning;
@@ -255,7 +252,9 @@ void checkOperand(Checker& checker, const Declaration& declaration) {
 }
 
 void checkInstruction(Checker& checker, const Declaration& declaration) {
-  const Clauses clauses(declaration, {"syntax", "bits", "latency", "clobbers", "predicable", "manual", "kind", "requires", "all_lanes"}, {"encoding"});
+  const Clauses clauses(
+      declaration, {"syntax", "bits", "latency", "clobbers", "predicable", "manual", "kind", "requires", "all_lanes"},
+      {"encoding"});
   if (!clauses.head().items.empty())
     mistake(clauses.head().items[0].where, "unexpected '{}'", clauses.head().items[0].text);
   Scope scope(checker, Stage::Meaning);

@@ -83,8 +83,8 @@ void checkInput(Checker& checker, const Declaration& setting) {
   const Operation& operation = checker.model.operations.emplace_back(
       Operation{name.text, "op_" + name.text, "T", "", kPure, true, optionalString(clauses, "intrinsic")});
   checker.declare(name, &operation);
-  checker.model.inputs.push_back({&operation, checker.type(clauses.require("holds").only()),
-                                  optionalRegister(checker, clauses, "passed_in")});
+  checker.model.inputs.push_back(
+      {&operation, checker.type(clauses.require("holds").only()), optionalRegister(checker, clauses, "passed_in")});
   for (const Expr& attribute : clauses.list("unless"))
     checker.model.inputs.back().unless.push_back(Checker::string(attribute));
 }
@@ -106,7 +106,10 @@ void checkLanes(Checker& checker, const Declaration& setting) {
               number("shared_space"),
               number("constant_space"),
               inputNamed(checker, clauses.require("parameters").only()),
-              checker.registers(clauses.list("favours")), checker.oneRegister(clauses.require("active").only()), number("kernel_alignment"), optionalRegister(checker, clauses, "discards")};
+              checker.registers(clauses.list("favours")),
+              checker.oneRegister(clauses.require("active").only()),
+              number("kernel_alignment"),
+              optionalRegister(checker, clauses, "discards")};
   for (const Declaration* line : clauses.lines("receives")) {
     const Clauses received(*line, {"at", "unasked", "unless"});
     for (const Expr& name : received.head().items) {

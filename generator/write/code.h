@@ -61,7 +61,8 @@ std::string spellUnits(const Model& model, const Registers& registers);
 inline std::string opcodeOf(const Instruction& instruction) { return "op_" + instruction.name; }
 /// Of `instr`.
 inline std::string operandOf(const Parameter& parameter) {
-  return parameter.isResult() ? fmt::format("instr.def({})", parameter.def) : fmt::format("instr.use({})", parameter.use);
+  return parameter.isResult() ? fmt::format("instr.def({})", parameter.def)
+                              : fmt::format("instr.use({})", parameter.use);
 }
 inline std::string registerName(const Model& model, u32 index) {
   return index ? "reg_" + model.registers[index].name : "kNoReg";

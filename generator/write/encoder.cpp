@@ -140,7 +140,8 @@ class EncoderWriter {
       }
       for (const Parameter& parameter : instruction.parameters) {
         if (parameter.type->mayTrail())
-          body.line("trail{}(function, &{}, resolved, bytes + {});", parameter.type->name, operandOf(parameter), offset);
+          body.line("trail{}(function, &{}, resolved, bytes + {});", parameter.type->name, operandOf(parameter),
+                    offset);
       }
       body.add("return;");
       cases.add(opcodeOf(instruction), instruction.where, body);
@@ -163,7 +164,8 @@ class EncoderWriter {
       Code body = encodeParameters(*instruction);
       body.line("u32 possible = {} ? 1 : 0;", holds(instruction->condition));
       for (u32 i = 1; i <= instruction->encodingCount; ++i)
-        body.line("if ({} && {}) possible |= 1U << {};", holds(instruction[i].guard), holds(instruction[i].condition), i);
+        body.line("if ({} && {}) possible |= 1U << {};", holds(instruction[i].guard), holds(instruction[i].condition),
+                  i);
       body.add("return possible;");
       cases.add(opcodeOf(*instruction), instruction->where, body);
     }

@@ -141,14 +141,15 @@ std::string writeInstructionInfo(const Model& model) {
     }
     const std::string syntax = syntaxTable("syntax_" + instruction.name, instruction.syntax, code);
     const std::string bits = bitTable("bits_" + instruction.name, instruction.words, instruction.parameters, code);
-    const auto [test, isNew] = tests.try_emplace(terms.featureTest(instruction.guard), fmt::format("test{}", tests.size()));
+    const auto [test, isNew] =
+        tests.try_emplace(terms.featureTest(instruction.guard), fmt::format("test{}", tests.size()));
     if (isNew) code.line("constexpr FeatureTest {} = {};", test->second, test->first);
     const bool mayTrail = std::ranges::any_of(instruction.parameters, &OperandType::mayTrail, &Parameter::type);
-    entries.push_back(fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {:#x}, {}, {}, {}, {}, {}}}",
-                                  gen::quoted(name), instruction.traits, instruction.bytes(), instruction.latency,
-                                  instruction.defCount, instruction.useCount, parameters, syntax, test->second,
-                                  instruction.clobbers.empty() ? "nullptr" : "&clobbers_" + name, instruction.kinds,
-                                  instruction.encodingCount, instruction.encodingNumber, mayTrail, instruction.allLanes, bits));
+    entries.push_back(fmt::format(
+        "{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {:#x}, {}, {}, {}, {}, {}}}", gen::quoted(name), instruction.traits,
+        instruction.bytes(), instruction.latency, instruction.defCount, instruction.useCount, parameters, syntax,
+        test->second, instruction.clobbers.empty() ? "nullptr" : "&clobbers_" + name, instruction.kinds,
+        instruction.encodingCount, instruction.encodingNumber, mayTrail, instruction.allLanes, bits));
     traits.push_back(std::to_string(instruction.traits));
   }
   for (const Operation& operation : model.operations) {

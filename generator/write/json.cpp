@@ -63,9 +63,8 @@ Json parameterJson(const Parameter& parameter) {
 }
 
 Json wordJson(const Word& word) {
-  return each(word, [](const BitField& field) {
-    return Json{{"width", field.width}, {"value", termJson(field.value)}};
-  });
+  return each(word,
+              [](const BitField& field) { return Json{{"width", field.width}, {"value", termJson(field.value)}}; });
 }
 
 std::string syntaxText(const std::vector<SyntaxPiece>& syntax, const std::vector<Parameter>& parameters) {
@@ -124,9 +123,8 @@ std::string dumpJson(const Model& model) {
   json["features"] = each(model.features, [&](const Feature& f) {
     return Json{{"name", f.name}, {"spelt", f.spelling}, {"implies", features(f.implies)}};
   });
-  json["processors"] = each(model.processors, [&](const Processor& p) {
-    return Json{{"name", p.name}, {"features", features(p.features)}};
-  });
+  json["processors"] = each(
+      model.processors, [&](const Processor& p) { return Json{{"name", p.name}, {"features", features(p.features)}}; });
   json["registers"] = each(std::span(model.registers).subspan(1), [](const Register& r) {
     return Json{{"name", r.name},
                 {"bits", r.bits},

@@ -107,7 +107,8 @@ class DescriptorWriter {
             const std::string members = registerList(outer.registers);
             return fmt::format("{{{}, {}, {}, {}, {}, {:#x}, {}, {}, {}, {}}}", gen::quoted(outer.name), members,
                                table("Type", outer.types, [](Type type) { return spell(type); }), first.bank,
-                               (first.bits + 7) / 8, subclasses, outer.allocatedAs, classOrNone(outer.part), classOrNone(outer.scalar), classOrNone(outer.vector));
+                               (first.bits + 7) / 8, subclasses, outer.allocatedAs, classOrNone(outer.part),
+                               classOrNone(outer.scalar), classOrNone(outer.vector));
           }));
     field("reserved", table("ReservedRegisters", model_.reservations, [&](const Reservation& reservation) {
             return fmt::format("{{{}, {}}}", terms_.featureTest(reservation.guard),
@@ -162,12 +163,12 @@ class DescriptorWriter {
       const std::string arguments = placements(convention.arguments);
       const std::string results = placements(convention.results);
       for (const Convention::Use& use : convention.uses) {
-        entries.push_back(fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {:#x}}}", gen::quoted(convention.name),
-                                      table("u32", use.numbers, [](i64 number) { return std::to_string(number); }),
-                                      terms_.featureTest(use.guard, ", bool variadic_"), arguments, results,
-                                      convention.stackSlotBytes, registerName(model_, convention.nest),
-                                      registerName(model_, convention.tailCallee),
-                                      spellUnits(model_, convention.preserved), convention.packsStack, convention.refusesVectors));
+        entries.push_back(fmt::format(
+            "{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {:#x}}}", gen::quoted(convention.name),
+            table("u32", use.numbers, [](i64 number) { return std::to_string(number); }),
+            terms_.featureTest(use.guard, ", bool variadic_"), arguments, results, convention.stackSlotBytes,
+            registerName(model_, convention.nest), registerName(model_, convention.tailCallee),
+            spellUnits(model_, convention.preserved), convention.packsStack, convention.refusesVectors));
       }
     }
     field("conventions", tables_.array("Convention", "kConventions", entries));
@@ -227,16 +228,19 @@ class DescriptorWriter {
   void lanes(const Lanes& info) {
     const std::string inputs = table("Input", model_.inputs, [&](const Input& input) {
       return fmt::format("{{{}, {}, {}, {}, {}}}", gen::quoted(input.operation->name), input.operation->identifier,
-                         spell(input.type), registerName(model_, input.passedIn), table("std::string_view", input.unless, gen::quoted));
+                         spell(input.type), registerName(model_, input.passedIn),
+                         table("std::string_view", input.unless, gen::quoted));
     });
     const std::string received = table("KernelInput", info.kernelInputs, [&](const KernelInput& entry) {
       return fmt::format("{{{}, {}, {}, {}, {}}}", entry.input, terms_.featureTest(entry.guard),
                          registerName(model_, entry.at), entry.unasked, gen::quoted(entry.unless));
     });
-    field("lanes", fmt::format("{{[](FeatureSet features) -> u32 {{ return {}; }}, {}, {}, {}, {}, scalarBudget, "
-                               "vectorBudget, vectorGoal, {}, {}, {}, {}, {}, {}}}",
-                               terms_.expression(info.count), info.kernelConvention, info.sharedSpace,
-                               info.constantSpace, info.parameterInput, registerList(info.favouredMasks), registerName(model_, info.active), info.kernelAlignment, registerName(model_, info.discarding), inputs, received));
+    field("lanes",
+          fmt::format("{{[](FeatureSet features) -> u32 {{ return {}; }}, {}, {}, {}, {}, scalarBudget, "
+                      "vectorBudget, vectorGoal, {}, {}, {}, {}, {}, {}}}",
+                      terms_.expression(info.count), info.kernelConvention, info.sharedSpace, info.constantSpace,
+                      info.parameterInput, registerList(info.favouredMasks), registerName(model_, info.active),
+                      info.kernelAlignment, registerName(model_, info.discarding), inputs, received));
   }
 
   void hazards() {
@@ -245,8 +249,8 @@ class DescriptorWriter {
                                c.index, c.counted, c.unordered, c.most);
           }));
     field("hazards", table("Hazard", model_.hazards, [&](const Hazard& h) {
-            const std::string through =
-                table("const OperandType*", h.through, [](const OperandType* type) { return "&operand_" + type->name; });
+            const std::string through = table("const OperandType*", h.through,
+                                              [](const OperandType* type) { return "&operand_" + type->name; });
             const std::string limits = table("Hazard::Limit", h.limits, [](const auto& limit) {
               return fmt::format("{{{}, {:#x}}}", limit.first, limit.second);
             });

@@ -264,8 +264,10 @@ std::string TermWriter::assignment(const Term& term, Code& code) {
   const std::string number = place.kind == Term::Kind::State      ? std::to_string(place.number)
                              : place.kind == Term::Kind::Register ? registerName(model_, place.number)
                                                                   : variableName(place.text) + "result";
-  return result(term, fmt::format("rw.perform(Op::{}, {{Operand::of({}), rw.operand({})}})",
-                                  place.kind == Term::Kind::State ? "WriteState" : "WriteRegister", value, number), code);
+  return result(term,
+                fmt::format("rw.perform(Op::{}, {{Operand::of({}), rw.operand({})}})",
+                            place.kind == Term::Kind::State ? "WriteState" : "WriteRegister", value, number),
+                code);
 }
 
 std::string TermWriter::librarySymbol(const std::string& name) const {
@@ -286,8 +288,12 @@ std::string TermWriter::write(const Term& term, Code& code) {
     case Kind::Variable: return variableName(term.text);
     case Kind::TypeName: return spell(term.sort.type);
     case Kind::Register:
-      if (term.sort.kind == Sort::Register) return fmt::format("Operand::physical({})", registerName(model_, term.number));
-      return result(term, fmt::format("rw.build(Op::ReadRegister, {}, {{rw.operand({})}})", spell(term.sort.type), registerName(model_, term.number)), code);
+      if (term.sort.kind == Sort::Register)
+        return fmt::format("Operand::physical({})", registerName(model_, term.number));
+      return result(term,
+                    fmt::format("rw.build(Op::ReadRegister, {}, {{rw.operand({})}})", spell(term.sort.type),
+                                registerName(model_, term.number)),
+                    code);
     case Kind::Feature: return fmt::format("has({}, feature_{})", features_, term.text);
     case Kind::Symbol: return librarySymbol(term.text);
     case Kind::Text: return gen::quoted(term.text);
@@ -314,7 +320,9 @@ std::string TermWriter::write(const Term& term, Code& code) {
     case Kind::Label: return result(term, fmt::format("rw.place({})", variableName(term.text)), code);
     case Kind::Sequence: return sequence(term, code);
     case Kind::State:
-      return result(term, fmt::format("rw.build(Op::ReadState, {}, {{rw.operand({})}})", spell(term.sort.type), term.number), code);
+      return result(term,
+                    fmt::format("rw.build(Op::ReadState, {}, {{rw.operand({})}})", spell(term.sort.type), term.number),
+                    code);
     case Kind::Assignment: return assignment(term, code);
   }
   return "";

@@ -189,7 +189,9 @@ void allocateRegisters(Function& function) {
 
 void allocateVectorRegisters(Function& function) {
   const Target& target = function.subtarget->target;
-  const auto isScalar = [&](ValueId value) { return !Target::isPerLane(target.classes[function[value].registerClass]); };
+  const auto isScalar = [&](ValueId value) {
+    return !Target::isPerLane(target.classes[function[value].registerClass]);
+  };
   Scratch<std::pair<Block*, Instr*>> scalarPhis(function.arena);
   for (Block* block : function.blocks) {
     for (Instr& phi : block->phis()) {

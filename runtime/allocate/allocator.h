@@ -112,8 +112,7 @@ class Allocator {
   u32 wishedUnit(std::span<const Operand> parts, ClassId tuples, const UnitSet& busy);
   u32 findRun(ClassId tuples, const UnitSet& busy, bool wantsPreserved) const;
   UnitSet withPromises(UnitSet busy);
-  u32 cheapestRun(const Operand& tuple, std::span<const Operand> parts, const UnitSet& barred,
-                  const UnitSet& busy);
+  u32 cheapestRun(const Operand& tuple, std::span<const Operand> parts, const UnitSet& barred, const UnitSet& busy);
   bool placeTuples(Instr& instr, std::span<const Distance> nextUses);
 
   // edges.cpp
@@ -157,7 +156,7 @@ class Allocator {
   bool packs_;  ///< Fewer registers make faster code.
   UnitSet occupied_;
   Scratch<Promise> promises_;
-  std::span<u16> tupleStarts_;    ///< By Liveness::TupleUse: one more than the unit that it is to start at.
+  std::span<u16> tupleStarts_;  ///< By Liveness::TupleUse: one more than the unit that it is to start at.
 
   u32 prunings_ = 0;
   Instr* current_ = nullptr;

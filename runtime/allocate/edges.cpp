@@ -107,10 +107,13 @@ void Allocator::gatherCandidates(const Block& block) {
     // With registers to spare, nothing is gained by leaving a value out.
     if (packs_ && (isPhi || candidate.inRegister > 0) && !liveness_[candidate.value].isRematerializable) {
       candidate.isStored &= !isPhi || seesAllEdges;
-      candidate.rank = std::min<u64>(evictionRank(candidate.value, candidate.rank, !isPhi && candidate.isStored), kNever - 1);
+      candidate.rank =
+          std::min<u64>(evictionRank(candidate.value, candidate.rank, !isPhi && candidate.isStored), kNever - 1);
       continue;
     }
-    if ((candidate.inRegister == 0 && !isPhi && !isHeader) || (packs_ && !isPhi && liveness_[candidate.value].isRematerializable && candidate.inRegister == 0 && function_.lanes.allocatesVectors)) {
+    if ((candidate.inRegister == 0 && !isPhi && !isHeader) ||
+        (packs_ && !isPhi && liveness_[candidate.value].isRematerializable && candidate.inRegister == 0 &&
+         function_.lanes.allocatesVectors)) {
       candidate.rank = kNever;
       continue;
     }

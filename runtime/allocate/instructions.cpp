@@ -100,7 +100,8 @@ void Allocator::allocateBlock(Block& block) {
 
 /// Whether the only constraint is a tied result, whose operand is in a register and dies.
 bool Allocator::canOverwriteInPlace(const Instr& instr, std::span<const Distance> nextUses) {
-  if (instr.defCount != 1 || !instr.def().isValue() || !instr.def().tied || instr.def().early || isGeneric(instr.op)) return false;
+  if (instr.defCount != 1 || !instr.def().isValue() || !instr.def().tied || instr.def().early || isGeneric(instr.op))
+    return false;
   const u32 tied = instr.def().form;
   const Reg reg = state(instr.input(tied)).reg;
   return reg && nextUses[1 + tied] == kNever && registers_[reg].isIn(classOf(instr.result())) &&
@@ -162,7 +163,8 @@ void Allocator::shelterResults(Instr& instr) {
   constexpr float kWorthAMove = 0.5F;
   for (const Operand& def : instr.defs()) {
     const ValueId value = def.value();
-    if (!def.isValue() || !state(value).reg || registers_.isPreserved(def.reg) || callsCrossed(value) < kWorthAMove) continue;
+    if (!def.isValue() || !state(value).reg || registers_.isPreserved(def.reg) || callsCrossed(value) < kWorthAMove)
+      continue;
     const Reg reg = findFree(value, nullptr);
     if (!reg || !registers_.isPreserved(reg)) continue;
     SpillSlots::Site after = here();

@@ -9,10 +9,10 @@ namespace {
 bool canRematerialize(const Target& target, const Instr& instr) {
   if (instr.op == Op::SlotAddress) return true;
   const Traits forbidden = kWrites | kEffect | kReadsState | kWritesState | (instr.has(kInvariant) ? 0 : kReads);
-  if (isGeneric(instr.op) || instr.defCount != 1 || instr.def().tied || instr.def().reg || (target.traits(instr.op) & forbidden))
+  if (isGeneric(instr.op) || instr.defCount != 1 || instr.def().tied || instr.def().reg ||
+      (target.traits(instr.op) & forbidden))
     return false;
-  return std::ranges::none_of(instr.uses(),
-                              [](const Operand& use) {
+  return std::ranges::none_of(instr.uses(), [](const Operand& use) {
     return use.isValue() || use.kind == Operand::Kind::Register || use.kind >= Operand::Kind::Tuple;
   });
 }
@@ -299,7 +299,8 @@ void Liveness::scanBlocks() {
     for (const Instr& phi : block->phis()) {
       const ValueFacts& joined = values_[phi.result().index];
       for (const Operand& use : phi.uses().first(joined.tuple ? phi.useCount : 0)) {
-        if (!values_[use.payload].tuple) std::tie(values_[use.payload].tuple, values_[use.payload].part) = std::pair(joined.tuple, joined.part);
+        if (!values_[use.payload].tuple)
+          std::tie(values_[use.payload].tuple, values_[use.payload].part) = std::pair(joined.tuple, joined.part);
       }
       if (!joined.wanted || joined.callCount > 0) continue;
       for (const Operand& use : phi.uses()) values_[use.payload].wanted = joined.wanted;

@@ -27,7 +27,8 @@ u32 Allocator::findRun(ClassId id, const UnitSet& busy, bool wantsPreserved) con
   if (!wantsPreserved) unsuitable &= ~opened_;
   unsuitable |= busy;
   for (const UnitSet* taken : {&std::as_const(unsuitable), &busy}) {
-    for (u32 unit = taken->firstMissing(lowest.firstUnit); unit + lowest.unitCount <= end; unit = taken->firstMissing(unit + 1)) {
+    for (u32 unit = taken->firstMissing(lowest.firstUnit); unit + lowest.unitCount <= end;
+         unit = taken->firstMissing(unit + 1)) {
       if ((unit - lowest.firstUnit) % step == 0 && isClear(*taken, unit, lowest.unitCount)) return unit;
     }
   }
@@ -51,21 +52,24 @@ u32 Allocator::wishedUnit(std::span<const Operand> parts, ClassId id, const Unit
     u16& start = tupleStarts_[facts.tuple];
     for (u32 k = 0; k < siblings.size() && start == 0; ++k) {
       const Reg placed = state(siblings[k].value()).reg;
-      if (placed && target_.registerAt(tuples, registers_[placed].firstUnit - k)) start = registers_[placed].firstUnit - k + 1;
+      if (placed && target_.registerAt(tuples, registers_[placed].firstUnit - k))
+        start = registers_[placed].firstUnit - k + 1;
     }
     if (start != 0 && fits(start - 1 + facts.part - i)) return start - 1 + facts.part - i;
     if (start != 0) continue;
     const u32 run = findRun(tuples, withPromises(busy), false);
     if (run == kNoUnit || !fits(run + facts.part - i)) continue;
     start = run + 1;
-    for (u32 k = 0; k < siblings.size(); ++k) promises_.push_back({run + k, position_ + kPromiseLength, siblings[k].value()});
+    for (u32 k = 0; k < siblings.size(); ++k)
+      promises_.push_back({run + k, position_ + kPromiseLength, siblings[k].value()});
     return run + facts.part - i;
   }
   return kNoUnit;
 }
 
 UnitSet Allocator::withPromises(UnitSet busy) {
-  std::erase_if(promises_, [&](const Promise& promise) { return promise.until < position_ || state(promise.value).reg; });
+  std::erase_if(promises_,
+                [&](const Promise& promise) { return promise.until < position_ || state(promise.value).reg; });
   for (const Promise& promise : promises_) busy.add(promise.unit);
   return busy;
 }
@@ -90,7 +94,8 @@ Reg Allocator::findLowest(ValueId value, const UnitSet* barred, Reg suggestion) 
 }
 
 /// The place for a tuple that needs the fewest moves, of its own parts and of the values that are in the way.
-u32 Allocator::cheapestRun(const Operand& tuple, std::span<const Operand> parts, const UnitSet& barred, const UnitSet& busy) {
+u32 Allocator::cheapestRun(const Operand& tuple, std::span<const Operand> parts, const UnitSet& barred,
+                           const UnitSet& busy) {
   const ClassId id = registers_[tuple.reg].home;
   u32 best = kNoUnit;
   u32 lowest = ~u32{0};
@@ -111,13 +116,14 @@ u32 Allocator::cheapestRun(const Operand& tuple, std::span<const Operand> parts,
   taken |= barred;
   const u32 free = findRun(id, withPromises(taken), false);
   consider(free);
-  for (const Reg reg : free == kNoUnit ? registers_.order(id) : std::span<const Reg>()) consider(registers_[reg].firstUnit);
+  for (const Reg reg : free == kNoUnit ? registers_.order(id) : std::span<const Reg>())
+    consider(registers_[reg].firstUnit);
   if (best == kNoUnit) fail("'{}' needs more registers than there are", target_.nameOf(current_->op));
   return best;
 }
 
-/// Fixes the parts of each tuple to registers. Returns whether the instruction had tuples and no other constraint, and they
-/// need no move.
+/// Fixes the parts of each tuple to registers. Returns whether the instruction had tuples and no other constraint, and
+/// they need no move.
 bool Allocator::placeTuples(Instr& instr, std::span<const Distance> nextUses) {
   const auto isOurs = [&](const Operand& operand) {
     return operand.kind == Operand::Kind::Tuple && target_.isPerLane(operand.reg) == function_.lanes.allocatesVectors;
@@ -168,7 +174,8 @@ bool Allocator::placeTuples(Instr& instr, std::span<const Distance> nextUses) {
     busy |= unusable;
     u32 first = tuple.tied ? registers_[instr.use(tuple.form).reg].firstUnit : wishedUnit(parts, id, busy);
     if (first == kNoUnit)
-      first = findRun(id, withPromises(busy), std::ranges::any_of(parts, [&](const Operand& part) { return crossesCalls(part.value()); }));
+      first = findRun(id, withPromises(busy),
+                      std::ranges::any_of(parts, [&](const Operand& part) { return crossesCalls(part.value()); }));
     if (first == kNoUnit) first = cheapestRun(tuple, parts, unusable, busy);
     isInPlace &= isClear(busy, first, parts.size());
     fix(tuple, parts, first);

@@ -13,7 +13,8 @@ class Registers {
   explicit Registers(Function& function)
       : target_(function.subtarget->target),
         reserved_(function.subtarget->reserved),
-        preserved_(function.subtarget->convention(function.lanes.isKernel ? Signature() : function.signature).preserved),
+        preserved_(
+            function.subtarget->convention(function.lanes.isKernel ? Signature() : function.signature).preserved),
         orders_(function.arena.array<std::span<const Reg>>(target_.classes.size())) {
     const bool reservesFramePointer =
         function.frame.needsFramePointer || function.subtarget->framePointer != Subtarget::FramePointer::Optional;

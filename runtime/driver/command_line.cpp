@@ -61,13 +61,9 @@ std::vector<Flag> knownFlags(std::span<const Target* const> targets) {
          flag.options.features.append(flag.options.features.empty() ? "" : ",").append(flag.value);
        }},
       {"filetype", "KIND", "asm, obj or null (default: asm)",
-       [](const Given& flag) {
-         flag.options.fileType = static_cast<FileType>(flag.choice({"asm", "obj", "null"}));
-       }},
+       [](const Given& flag) { flag.options.fileType = static_cast<FileType>(flag.choice({"asm", "obj", "null"})); }},
       {"relocation-model", "MODEL", "static or pic (default: static)",
-       [](const Given& flag) {
-         flag.options.positionIndependent = flag.choice({"static", "pic"}) == 1;
-       }},
+       [](const Given& flag) { flag.options.positionIndependent = flag.choice({"static", "pic"}) == 1; }},
       {"function-sections", "", "Put each function in a section of its own",
        [](const Given& flag) { flag.options.functionSections = flag.isOn(); }},
       {"data-sections", "", "Put each variable in a section of its own",

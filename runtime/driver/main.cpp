@@ -55,7 +55,8 @@ void printTimes(std::span<const PassTime> times) {
 
 Compilation act(const CommandLine& line, std::string_view input) {
   if (line.action == CommandLine::Action::Disassemble) return disassemble(input, line.options, builtinTargets());
-  if (line.action == CommandLine::Action::Launch) return launch(input, InputFile(line.launch).bytes(), builtinTargets());
+  if (line.action == CommandLine::Action::Launch)
+    return launch(input, InputFile(line.launch).bytes(), builtinTargets());
   if (line.isAssembly) return assemble(input, line.options, builtinTargets());
   return compile(input, line.options, builtinTargets(), makeListeners(line));
 }

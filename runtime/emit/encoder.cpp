@@ -147,8 +147,9 @@ void Encoder::resolveInstruction(const Pending& pending) {
     if (choice == type.relocations.end()) {
       fail("internal error: '{}' has no relocation for this reference", target_.nameOf(instr.op));
     }
-    const i64 addend =
-        addFixup(reference, {.offset = u64{pending.offset} + type.relocationOffset, .addend = type.relative ? -type.bias : 0, .type = choice->type});
+    const i64 addend = addFixup(reference, {.offset = u64{pending.offset} + type.relocationOffset,
+                                            .addend = type.relative ? -type.bias : 0,
+                                            .type = choice->type});
     if (!target_.object.explicitAddends) {
       value = addend;
       fits = holdsAddend(type, addend);

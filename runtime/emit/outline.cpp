@@ -52,7 +52,8 @@ void addSymbols(const Module& module, const Target& target, SectionChooser& sect
                                                     .temporary = symbol.linkage == Linkage::Private});
     outline.nameInCode.add(id);
     // A variable in shared memory has an address in each kernel, and no place in the object.
-    if (!symbol.defined || symbol.reserved || (target.hasLanes && symbol.addressSpace == target.lanes.sharedSpace)) continue;
+    if (!symbol.defined || symbol.reserved || (target.hasLanes && symbol.addressSpace == target.lanes.sharedSpace))
+      continue;
     ObjectSymbol& entry = outline.object.symbols[id];
     const u32 alignment = std::max(symbol.alignment, 1U);
     if (symbol.kind == Symbol::Kind::Function) {

@@ -48,7 +48,8 @@ class DistanceFitter final : Expander {
   Item describe(Instr& instr) const {
     if (isGeneric(instr.op)) return {&instr, bytesOf(instr), instr.op == Op::Data};
     const InstrInfo& info = target().info(instr.op);
-    Item item{&instr, target().bytesOf(instr), (info.traits & (kJumps | kConditional)) == kJumps && !instr.isPredicated()};
+    Item item{&instr, target().bytesOf(instr),
+              (info.traits & (kJumps | kConditional)) == kJumps && !instr.isPredicated()};
     for (u32 i = 0; i < info.useCount; ++i) {
       if (!instr.use(i).isReference()) continue;
       item.type = target().typeOfUse(instr, i);

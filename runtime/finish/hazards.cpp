@@ -19,7 +19,8 @@ class HazardAvoider final : Expander {
       for (const Instr& instr : *block) present |= kindsOf(target(), instr);
     }
     for (const Hazard& hazard : target().hazards) {
-      if (hazard.applies(features()) && (hazard.after & present) && (hazard.before & present)) hazards_.push_back(&hazard);
+      if (hazard.applies(features()) && (hazard.after & present) && (hazard.before & present))
+        hazards_.push_back(&hazard);
     }
     for (Block* block : function().blocks) {
       for (Instr& instr : *block) visit(instr);
@@ -35,7 +36,8 @@ class HazardAvoider final : Expander {
       --budget_;
       if ((target().traits(earlier->op) & kCall) || !step(state, *earlier)) return true;
     }
-    return std::ranges::all_of(block.predecessors, [&](const Edge* edge) { return searchBack(*edge->from, edge->from->last, state, step); });
+    return std::ranges::all_of(
+        block.predecessors, [&](const Edge* edge) { return searchBack(*edge->from, edge->from->last, state, step); });
   }
 
   u32 repeatsOf(const Instr& instr) const {
@@ -49,11 +51,12 @@ class HazardAvoider final : Expander {
     if (!start.isConcerned()) return 0;
     u32 length = 0;
     budget_ = kLongestSearch;
-    const bool isComplete = searchBack(*instr.block, instr.previous, start, [&](HazardProbe& probe, const Instr& earlier) {
-      const HazardProbe::Finding finding = probe.step(earlier, repeatsOf(earlier));
-      if (finding == HazardProbe::Finding::Hit) length = std::max(length, probe.missing());
-      return finding == HazardProbe::Finding::Undecided;
-    });
+    const bool isComplete =
+        searchBack(*instr.block, instr.previous, start, [&](HazardProbe& probe, const Instr& earlier) {
+          const HazardProbe::Finding finding = probe.step(earlier, repeatsOf(earlier));
+          if (finding == HazardProbe::Finding::Hit) length = std::max(length, probe.missing());
+          return finding == HazardProbe::Finding::Undecided;
+        });
     return isComplete ? length : start.missing();
   }
 
@@ -61,12 +64,13 @@ class HazardAvoider final : Expander {
   bool spoilsClause(KindSet kinds, const Instr& instr) {
     bool spoils = false;
     budget_ = kLongestSearch;
-    const bool isComplete = searchBack(*instr.block, instr.previous, ClauseProbe(target(), instr), [&](ClauseProbe& probe, const Instr& earlier) {
-      if (earlier.op == Op::Jump) return true;
-      if (!(kindsOf(target(), earlier) & kinds)) return false;
-      spoils |= probe.add(earlier) || ((target().traits(instr.op) & kWrites) && earlier.defCount > 0);
-      return !spoils;
-    });
+    const bool isComplete = searchBack(
+        *instr.block, instr.previous, ClauseProbe(target(), instr), [&](ClauseProbe& probe, const Instr& earlier) {
+          if (earlier.op == Op::Jump) return true;
+          if (!(kindsOf(target(), earlier) & kinds)) return false;
+          spoils |= probe.add(earlier) || ((target().traits(instr.op) & kWrites) && earlier.defCount > 0);
+          return !spoils;
+        });
     return spoils || !isComplete;
   }
 
@@ -77,7 +81,8 @@ class HazardAvoider final : Expander {
       if (kinds & hazard->before) length = std::max(length, pauseFor(*hazard, instr));
     }
     for (const ReplayedClause& clause : target().clauses) {
-      if (length == 0 && (kinds & clause.kinds) && clause.applies(features()) && spoilsClause(clause.kinds, instr)) length = 1;
+      if (length == 0 && (kinds & clause.kinds) && clause.applies(features()) && spoilsClause(clause.kinds, instr))
+        length = 1;
     }
     if (length == 0) return;
     moveTo(instr);

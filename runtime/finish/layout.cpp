@@ -38,7 +38,7 @@ class BlockLayout final : Expander {
              block->index != 0;
     });
     blocks_.assign(order.begin(), order.end());
-    for (u32 i = 0; Block * block : blocks_) {
+    for (u32 i = 0; Block* block : blocks_) {
       block->index = i++;
       block->predecessors.truncate(0);
       block->successors.truncate(0);

@@ -1,4 +1,5 @@
-// One walk in reverse postorder carries the scoreboard. No result stays in flight round a loop, or across a call's edge.
+// One walk in reverse postorder carries the scoreboard. No result stays in flight round a loop, or across a call's
+// edge.
 #include <optional>
 
 #include "finish/expander.h"
@@ -11,7 +12,9 @@ namespace {
 
 class WaitInserter final : Expander {
  public:
-  explicit WaitInserter(Function& function) : Expander(function), entries_(function.blocks.size()) { expandsWaits_ = true; }
+  explicit WaitInserter(Function& function) : Expander(function), entries_(function.blocks.size()) {
+    expandsWaits_ = true;
+  }
 
   void run() {
     entries_[0].emplace(subtarget());
@@ -20,7 +23,8 @@ class WaitInserter final : Expander {
       entries_[0]->forget();
       wanted_ = {0, 0, Scoreboard::kAny};
     }
-    for (Block* block : function().blocks) visit(*block, std::move(entries_[block->index]).value_or(Scoreboard(subtarget())));
+    for (Block* block : function().blocks)
+      visit(*block, std::move(entries_[block->index]).value_or(Scoreboard(subtarget())));
   }
 
  private:
@@ -38,9 +42,11 @@ class WaitInserter final : Expander {
         continue;
       }
       want(board.needed(instr));
-      if (&instr == block.last && (block.successors.empty() ? !function().lanes.isKernel : std::ranges::any_of(block.successors, isBackEdge)))
+      if (&instr == block.last &&
+          (block.successors.empty() ? !function().lanes.isKernel : std::ranges::any_of(block.successors, isBackEdge)))
         want(board.neededForAll());
-      if (const Scoreboard::Counts counts = board.pruned(std::exchange(wanted_, Scoreboard::kNoWait)); counts != Scoreboard::kNoWait) {
+      if (const Scoreboard::Counts counts = board.pruned(std::exchange(wanted_, Scoreboard::kNoWait));
+          counts != Scoreboard::kNoWait) {
         moveTo(instr);
         emit(Op::Wait, 0, {operand(counts[0]), operand(counts[1]), operand(counts[2])});
         board.wait(counts);

@@ -51,7 +51,7 @@ class LocalPlacer final : Rewriter {
       }
     }
     Scratch<Slot*> owned(function().arena);
-    for (u32 i = 0; Slot & slot : slots) {
+    for (u32 i = 0; Slot& slot : slots) {
       if (isUsed[i++] && slot.kind == Slot::Kind::Local) owned.push_back(&slot);
     }
     std::ranges::stable_sort(owned, {}, &Slot::size);
@@ -71,7 +71,8 @@ class LocalPlacer final : Rewriter {
   /// A constant address as the sum of a base, if it needs one, and a number.
   TwoValues lowered(ValueId constant) {
     const Type type = typeOf(constant);
-    if (kindOf(constant) != Value::Kind::Slot) return {build(Op::SymbolAddress, type, {Operand::of(constant)}), number(type, 0)};
+    if (kindOf(constant) != Value::Kind::Slot)
+      return {build(Op::SymbolAddress, type, {Operand::of(constant)}), number(type, 0)};
     const Slot& slot = function().slots[SlotId(function()[constant].base())];
     const ValueId offset = number(type, slot.offset + function()[constant].offset());
     if (slot.kind == Slot::Kind::Outgoing) return {build(Op::StackTop, type, {}), offset};
@@ -102,7 +103,8 @@ class LocalPlacer final : Rewriter {
       if (kindOf(inner) == Value::Kind::Number) return void(replace(number(type, bits(inner) + bits(add.input(1)))));
       if (bits(add.input(1)) == 0) return void(replace(inner));
       if (constantPart(inner) == 0 || stepsLoop(inner)) return;
-      replace(sum(variablePart(inner), number(type, constantPart(inner) + bits(add.input(1))), add.flags & definition(inner).flags));
+      replace(sum(variablePart(inner), number(type, constantPart(inner) + bits(add.input(1))),
+                  add.flags & definition(inner).flags));
       return;
     }
     const ValueId inner = add.input(0);
@@ -114,8 +116,13 @@ class LocalPlacer final : Rewriter {
 class LaneFrame final : Rewriter {
  public:
   explicit LaneFrame(Function& function)
-      : Rewriter(Stage::Allocated), places_(function.arena.array<u32>(function.slots.size())), spills_(function.arena),
-        holders_(function.arena), savedScalars_(function.arena), savedVectors_(function.arena), end_(function.lanes.localBytes) {
+      : Rewriter(Stage::Allocated),
+        places_(function.arena.array<u32>(function.slots.size())),
+        spills_(function.arena),
+        holders_(function.arena),
+        savedScalars_(function.arena),
+        savedVectors_(function.arena),
+        end_(function.lanes.localBytes) {
     start(function);
   }
 
@@ -181,20 +188,26 @@ class LaneFrame final : Rewriter {
     const u32 needed = (laneCount_ + subtarget().laneCount - 1) / subtarget().laneCount;
     for (const Reg reg : vectorBudget(function())) {
       if (holders_.size() == needed) return;
-      if (target().anyUnitIn(written_, reg) || target().anyUnitIn(read_, reg) || !outlastsCalls(function(), reg)) continue;
+      if (target().anyUnitIn(written_, reg) || target().anyUnitIn(read_, reg) || !outlastsCalls(function(), reg))
+        continue;
       holders_.push_back({reg, function().lanes.isKernel ? 0 : newPlace(reg)});
     }
     if (holders_.size() == needed) return;
-    if (function().lanes.spareRegisters > vectorBudget(function()).size()) fail("too few registers are allowed to hold the spilled scalars");
-    throw SpareRegistersNeeded{needed};  // NOLINT(bugprone-std-exception-baseclass): it is no error, and is always caught
+    if (function().lanes.spareRegisters > vectorBudget(function()).size())
+      fail("too few registers are allowed to hold the spilled scalars");
+    throw SpareRegistersNeeded{
+        needed};  // NOLINT(bugprone-std-exception-baseclass): it is no error, and is always caught
   }
 
   void transfer(Reg reg, u32 place, bool saves) {
-    if (target().isPerLane(reg)) return emit(saves ? Op::Spill : Op::Reload, saves ? 0 : 1, {Operand::physical(reg), operand(place)});
+    if (target().isPerLane(reg))
+      return emit(saves ? Op::Spill : Op::Reload, saves ? 0 : 1, {Operand::physical(reg), operand(place)});
     for (u32 i = 0; i < target().registers[reg].unitCount; ++i, ++place) {
-      const Operand part = target().registers[reg].unitCount > 1 ? partOf(Operand::physical(reg), i) : Operand::physical(reg);
+      const Operand part =
+          target().registers[reg].unitCount > 1 ? partOf(Operand::physical(reg), i) : Operand::physical(reg);
       emit(saves ? Op::SpillToLane : Op::ReloadFromLane, saves ? 0 : 1,
-           {part, Operand::physical(holders_[place / subtarget().laneCount].reg), operand(place % subtarget().laneCount)});
+           {part, Operand::physical(holders_[place / subtarget().laneCount].reg),
+            operand(place % subtarget().laneCount)});
     }
   }
 

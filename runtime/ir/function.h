@@ -123,10 +123,10 @@ struct LaneFacts {
   bool isKernel = false;
   bool callsIndirectly = false;
   bool allocatesVectors = false;  ///< Which bank's turn it is.
-  u32 parameterBytes = 0;  ///< Of a kernel's own.
-  u32 sharedBytes = 0;     ///< Of the memory that a kernel's group shares.
-  u32 localBytes = 0;      ///< How much of the frame is laid out before selection.
-  u32 frameBytes = 0;      ///< For each lane.
+  u32 parameterBytes = 0;         ///< Of a kernel's own.
+  u32 sharedBytes = 0;            ///< Of the memory that a kernel's group shares.
+  u32 localBytes = 0;             ///< How much of the frame is laid out before selection.
+  u32 frameBytes = 0;             ///< For each lane.
   u32 vectorBudget = 0;
   u32 spareRegisters = 1;  ///< Vector registers that are kept for scalars to spill to.
   u32 scalarSpills = 0, vectorSpills = 0;
@@ -173,7 +173,7 @@ class Function {
   u32 addressLabelCount = 0;  ///< The first labels, which the reader made for the addresses of blocks.
   bool isCombined = false;
   bool isSelected = false;
-  bool isEncoded = false;  ///< Each instruction that has several encodings has been given one.
+  bool isEncoded = false;          ///< Each instruction that has several encodings has been given one.
   bool hasText = false;            ///< It holds assembly that can be encoded only with the rest of the module.
   bool controlFlowChanged = true;  ///< The order, dominators and loops are out of date.
 

@@ -52,10 +52,10 @@ inline constexpr Op kFirstLaneOp = Op::Broadcast;
 
 /// What a `classify` rule says of an operation's results.
 enum class Classification : u8 {
-  Follows,    ///< They are spread as widely as the operands.
-  InLanes,    ///< Likewise, but never scalar. This is the default.
+  Follows,  ///< They are spread as widely as the operands.
+  InLanes,  ///< Likewise, but never scalar. This is the default.
   Divergent,
-  Uniform,    ///< Scalar, whatever the operands.
+  Uniform,  ///< Scalar, whatever the operands.
 };
 inline constexpr std::string_view kClassificationNames[] = {"follows", "in_lanes", "divergent", "uniform"};
 

@@ -3,7 +3,10 @@
 namespace cg {
 
 SsaBuilder::SsaBuilder(Function& function)
-    : function_(function), states_(function.arena.array<State>(function.blocks.size())), live_(function.arena), phis_(function.arena) {}
+    : function_(function),
+      states_(function.arena.array<State>(function.blocks.size())),
+      live_(function.arena),
+      phis_(function.arena) {}
 
 ValueId SsaBuilder::valueAtEnd(const Block* block) const {
   const State& state = states_[block->index];

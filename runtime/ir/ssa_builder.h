@@ -15,9 +15,9 @@ class SsaBuilder {
   /// Needs control flow analysed, and a reducible graph.
   explicit SsaBuilder(Function& function);
 
-  /// `writes` has the variable's value at the end of some blocks; a later entry overrides an earlier one. Each of `reads`
-  /// is a value with no definition, which is replaced by the variable's at the start of its block. Every path to a read
-  /// must pass a write. New phis are held as the first read is.
+  /// `writes` has the variable's value at the end of some blocks; a later entry overrides an earlier one. Each of
+  /// `reads` is a value with no definition, which is replaced by the variable's at the start of its block. Every path
+  /// to a read must pass a write. New phis are held as the first read is.
   void build(std::span<const InBlock> writes, std::span<const InBlock> reads);
 
  private:

@@ -6,21 +6,23 @@ namespace cg {
 namespace {
 
 constexpr u64 kWordBytes = 4;
-constexpr u64 kMostWords = 16;       ///< In one array.
+constexpr u64 kMostWords = 16;  ///< In one array.
 constexpr u64 kMostWordsInAll = 32;
 
 class ArrayPromoter final : Rewriter {
  public:
   explicit ArrayPromoter(Function& function)
-      : Rewriter(Stage::Legalize), slotOf_(function.arena.array<SlotId>(function.values.size())),
-        arrays_(function.arena.array<Array>(function.slots.size())), words_(function.arena) {
+      : Rewriter(Stage::Legalize),
+        slotOf_(function.arena.array<SlotId>(function.values.size())),
+        arrays_(function.arena.array<Array>(function.slots.size())),
+        words_(function.arena) {
     start(function);
     word_ = subtarget().widened(8 * kWordBytes);
   }
 
   void run() {
     findCandidates();
-    for (u32 i = 0; Array & array : arrays_) {
+    for (u32 i = 0; Array& array : arrays_) {
       const Slot& slot = function().slots[SlotId(i++)];
       const u64 count = slot.size / kWordBytes;
       if (array.escapes || slot.kind != Slot::Kind::Local || slot.size % kWordBytes != 0 || count > kMostWords ||
@@ -42,7 +44,8 @@ class ArrayPromoter final : Rewriter {
       for (Instr& instr : *block) promote(instr);
     }
     SsaBuilder builder(function());
-    for (const Word& word : words_) builder.build({word.writes.begin(), word.writes.end()}, {word.reads.begin(), word.reads.end()});
+    for (const Word& word : words_)
+      builder.build({word.writes.begin(), word.writes.end()}, {word.reads.begin(), word.reads.end()});
   }
 
  private:
@@ -56,7 +59,9 @@ class ArrayPromoter final : Rewriter {
   };
 
   static u32 addressIndex(const Instr& instr) { return instr.op == Op::Store ? 1 : 0; }
-  Type accessedType(const Instr& instr) const { return typeOf(instr.op == Op::Store ? instr.input(0) : instr.result()); }
+  Type accessedType(const Instr& instr) const {
+    return typeOf(instr.op == Op::Store ? instr.input(0) : instr.result());
+  }
 
   void findCandidates() {
     for (u32 i = 0; i < slotOf_.size(); ++i) {
@@ -84,9 +89,12 @@ class ArrayPromoter final : Rewriter {
     }
   }
 
-  void write(Word& word, Block* block, ValueId value) { word.writes.push(function().arena, word.current = {block, value}); }
+  void write(Word& word, Block* block, ValueId value) {
+    word.writes.push(function().arena, word.current = {block, value});
+  }
   ValueId read(Word& word, Block* block) {
-    if (word.current.block != block) word.reads.push(function().arena, word.current = {block, function().newValue(word_)});
+    if (word.current.block != block)
+      word.reads.push(function().arena, word.current = {block, function().newValue(word_)});
     return word.current.value;
   }
 
@@ -99,9 +107,11 @@ class ArrayPromoter final : Rewriter {
     moveTo(instr);
     const ValueId offset = instr.input(addressIndex(instr));
     const auto choose = [&](u64 index, ValueId chosen, const auto& otherwise) {
-      if (kindOf(offset) == Value::Kind::Number) return static_cast<u64>(bits(offset)) == index * kWordBytes ? chosen : otherwise();
-      const ValueId isIt = build(Op::ICmp, kBool, {operand(static_cast<i64>(IntPredicate::Eq)), Operand::of(offset),
-                                                   Operand::of(number(typeOf(offset), static_cast<i64>(index * kWordBytes)))});
+      if (kindOf(offset) == Value::Kind::Number)
+        return static_cast<u64>(bits(offset)) == index * kWordBytes ? chosen : otherwise();
+      const ValueId isIt = build(Op::ICmp, kBool,
+                                 {operand(static_cast<i64>(IntPredicate::Eq)), Operand::of(offset),
+                                  Operand::of(number(typeOf(offset), static_cast<i64>(index * kWordBytes)))});
       return build(Op::Select, word_, {Operand::of(isIt), Operand::of(chosen), Operand::of(otherwise())});
     };
     if (instr.op == Op::Load) {
@@ -111,7 +121,8 @@ class ArrayPromoter final : Rewriter {
       return;
     }
     const ValueId stored = build(Op::Bitcast, word_, {instr.use(0)});
-    for (u64 i = 0; Word & word : words) write(word, instr.block, choose(i++, stored, [&] { return read(word, instr.block); }));
+    for (u64 i = 0; Word& word : words)
+      write(word, instr.block, choose(i++, stored, [&] { return read(word, instr.block); }));
     remove();
   }
 

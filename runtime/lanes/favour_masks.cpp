@@ -7,7 +7,8 @@ namespace cg {
 void favourMasks(Function& function) {
   const Target& target = function.subtarget->target;
   const ClassId masks = function.subtarget->classOf(kBool, true);
-  const auto favoured = std::ranges::find_if(target.lanes.favouredMasks, [&](Reg reg) { return target.registers[reg].isIn(masks); });
+  const auto favoured =
+      std::ranges::find_if(target.lanes.favouredMasks, [&](Reg reg) { return target.registers[reg].isIn(masks); });
   if (favoured == target.lanes.favouredMasks.end()) return;
   const RegisterInfo& wanted = target.registers[*favoured];
 
@@ -34,7 +35,8 @@ void favourMasks(Function& function) {
         readsMask = true;
       }
       // Only what the vector unit writes is worth it, and what nothing reads only if that completes an instruction.
-      const bool isVector = std::ranges::any_of(instr.operands(), [&](const Operand& operand) { return operand.reg && target.isPerLane(operand.reg); });
+      const bool isVector = std::ranges::any_of(
+          instr.operands(), [&](const Operand& operand) { return operand.reg && target.isPerLane(operand.reg); });
       for (const Operand& def : instr.defs()) {
         if (isMask(def) && isVector && !def.reg) intervals[def.payload] = {position, readsMask ? position : 0, block};
       }
@@ -58,7 +60,7 @@ void favourMasks(Function& function) {
       candidates.push_back(&interval);
   }
   std::ranges::sort(candidates, {}, [](const Interval* interval) { return std::pair(interval->end, interval->start); });
-  for (u32 busyUntil = 0; Interval * interval : candidates) {
+  for (u32 busyUntil = 0; Interval* interval : candidates) {
     interval->isChosen = interval->start >= busyUntil;
     if (interval->isChosen) busyUntil = interval->end;
   }

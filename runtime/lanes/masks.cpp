@@ -1,6 +1,6 @@
-// A block where lanes may wait gets a gate before it, which turns them on, and skips the block if there are none. An edge
-// to such a block adds its lanes to the gate's mask, and takes the wave to the earliest gate. The mask and the block's
-// uniform phis are variables until the new graph is complete.
+// A block where lanes may wait gets a gate before it, which turns them on, and skips the block if there are none. An
+// edge to such a block adds its lanes to the gate's mask, and takes the wave to the earliest gate. The mask and the
+// block's uniform phis are variables until the new graph is complete.
 #include "ir/control_flow.h"
 #include "ir/ssa_builder.h"
 #include "lanes/lanes.h"
@@ -17,7 +17,9 @@ constexpr u32 kLongestUnskipped = 3;
 class LaneMasker {
  public:
   explicit LaneMasker(Function& function)
-      : function_(function), plan_(function), gates_(function.arena.array<Gate>(plan_.stops().size())),
+      : function_(function),
+        plan_(function),
+        gates_(function.arena.array<Gate>(plan_.stops().size())),
         saved_(function.arena.array<Saved>(plan_.stops().size())) {}
 
   void run() {
@@ -118,7 +120,8 @@ class LaneMasker {
     const Target& target = function_.subtarget->target;
     u32 length = 0;
     for (const Instr* instr = block.first; instr != block.last; instr = instr->next) {
-      if (++length > kLongestUnskipped || (target.traits(instr->op) & (kReads | kWrites | kEffect | kCall))) return false;
+      if (++length > kLongestUnskipped || (target.traits(instr->op) & (kReads | kWrites | kEffect | kCall)))
+        return false;
     }
     return true;
   }
@@ -175,7 +178,7 @@ class LaneMasker {
 
   void resolveVariables(const WavePlan::Stop& stop, const Gate& gate, SsaBuilder& builder) {
     Scratch<InBlock> writes(function_.arena);
-    for (u32 i = 0; Instr & phi : stop.block->phis()) {
+    for (u32 i = 0; Instr& phi : stop.block->phis()) {
       writes.assign(1, {stop.anchor, function_.undefined(function_.typeOf(phi.result()))});
       for (const Arrival& arrival : gate.arrivals) writes.push_back({arrival.before->block, arrival.phis[i]});
       const InBlock read = {gate.block, function_.values.add(Value(function_[phi.result()]))};
@@ -188,7 +191,8 @@ class LaneMasker {
 
   void resolveMask(const WavePlan::Stop& stop, const Gate& gate, SsaBuilder& builder) {
     Instr* start = stop.anchor->afterPhis();
-    const ValueId none = compute(start->op == Op::Entry ? *start->next : *start, Op::Broadcast, {Operand::of(function_.number(kBool, 0))});
+    const ValueId none = compute(start->op == Op::Entry ? *start->next : *start, Op::Broadcast,
+                                 {Operand::of(function_.number(kBool, 0))});
     Scratch<InBlock> writes(1, {stop.anchor, none}, function_.arena);
     Scratch<InBlock> reads(1, {gate.block, gate.mask}, function_.arena);
     Scratch<ValueId> earlier(function_.arena);
@@ -201,8 +205,9 @@ class LaneMasker {
     for (u32 i = 0; const auto& [before, condition, phis] : gate.arrivals) {
       const Operand waiting = Operand::of(function_.resolve(earlier[i]));
       const bool isFirst = waiting.value() == none;
-      ValueId lanes = condition || isFirst ? compute(*before, Op::ActiveAnd, {condition ? Operand::of(condition) : all()})
-                                           : compute(*before, Op::ActiveOr, {waiting});
+      ValueId lanes = condition || isFirst
+                          ? compute(*before, Op::ActiveAnd, {condition ? Operand::of(condition) : all()})
+                          : compute(*before, Op::ActiveOr, {waiting});
       if (condition && !isFirst) lanes = compute(*before, Op::Or, {waiting, Operand::of(lanes)});
       function_.replace(writes[++i].value, lanes);
     }

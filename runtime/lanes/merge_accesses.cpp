@@ -1,5 +1,5 @@
-// Accesses with one base gather in a group until something that may touch the same memory comes between. Then each run of
-// neighbours becomes one access: a load where the first was, and a store where the last was.
+// Accesses with one base gather in a group until something that may touch the same memory comes between. Then each run
+// of neighbours becomes one access: a load where the first was, and a store where the last was.
 #include "ir/dead_code.h"
 #include "lanes/lanes.h"
 #include "target/rewriter.h"
@@ -24,7 +24,8 @@ class AccessMerger final : Rewriter {
       if (!isPlain) {
         const bool onlyReads = !(traits & (kWrites | kEffect)) && !instr.has(kVolatile);
         closeIf([&](const Group& group) {
-          return (group.stores || !onlyReads) && ((traits & kEffect) || mayShareMemory(group.space, instr.access.addressSpace));
+          return (group.stores || !onlyReads) &&
+                 ((traits & kEffect) || mayShareMemory(group.space, instr.access.addressSpace));
         });
         continue;
       }
@@ -56,7 +57,8 @@ class AccessMerger final : Rewriter {
     const bool stores = instr.op == Op::Store;
     const ValueId address = instr.input(stores ? 1 : 0);
     const ValueId base = variablePart(address);
-    const Member member = {&instr, constantPart(address), typeOf(stores ? instr.input(0) : instr.result()).bytes(), ++order_};
+    const Member member = {&instr, constantPart(address), typeOf(stores ? instr.input(0) : instr.result()).bytes(),
+                           ++order_};
     const u8 space = instr.access.addressSpace;
     const bool perLane = stores || isPerLane(instr.result());
     const auto isOwn = [&](const Group& group) {
@@ -64,7 +66,8 @@ class AccessMerger final : Rewriter {
     };
     // A later load of a group would move above this, whatever its offset.
     closeIf([&](const Group& group) {
-      if (!mayShareMemory(group.space, space) || (!group.stores && !stores)) return group.members.size() == kLargestGroup;
+      if (!mayShareMemory(group.space, space) || (!group.stores && !stores))
+        return group.members.size() == kLargestGroup;
       return group.base != base || !group.stores || group.members.size() == kLargestGroup ||
              std::ranges::any_of(group.members, [&](const Member& other) {
                return other.offset < member.offset + member.bytes && member.offset < other.offset + other.bytes;

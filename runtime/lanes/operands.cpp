@@ -1,8 +1,8 @@
-// After this pass every value but a mask is one register. What built or took apart a tuple is gone, as its users name the
-// parts; an instruction that needs them side by side says so with an Operand::Kind::Tuple.
-#include "lanes/lanes.h"
+// After this pass every value but a mask is one register. What built or took apart a tuple is gone, as its users name
+// the parts; an instruction that needs them side by side says so with an Operand::Kind::Tuple.
 #include "ir/dead_code.h"
 #include "ir/printer.h"
+#include "lanes/lanes.h"
 #include "support/error.h"
 #include "target/rewriter.h"
 
@@ -16,8 +16,12 @@ constexpr u32 kCopyLife = 24;
 class OperandSettler final : Rewriter {
  public:
   explicit OperandSettler(Function& function)
-      : Rewriter(Stage::Select), states_(function.values.size(), State(), function.arena), phis_(function.arena),
-        defs_(function.arena), uses_(function.arena), inputs_(function.arena.array<ValueId>(function.lanes.inputs.size())) {
+      : Rewriter(Stage::Select),
+        states_(function.values.size(), State(), function.arena),
+        phis_(function.arena),
+        defs_(function.arena),
+        uses_(function.arena),
+        inputs_(function.arena.array<ValueId>(function.lanes.inputs.size())) {
     start(function);
   }
 
@@ -55,14 +59,16 @@ class OperandSettler final : Rewriter {
       for (Instr& instr : *block) {
         if (isGeneric(instr.op) || (target().traits(instr.op) & kMachine)) continue;
         const size_t which = std::ranges::find(inputs, instr.op, &Input::op) - inputs.begin();
-        if (typeOf(instr.result()) != inputs[which].type) fail("'{}' is declared with the wrong type", inputs[which].name);
+        if (typeOf(instr.result()) != inputs[which].type)
+          fail("'{}' is declared with the wrong type", inputs[which].name);
         if (!inputs_[which]) inputs_[which] = function().newValue(inputs[which].type);
         function().replace(instr.result(), inputs_[which]);
         erase(instr);
       }
     }
     const std::span<Reg> registers = function().lanes.inputs;
-    function().lanes.isKernel ? placeKernelInputs(registers) : void(std::ranges::transform(inputs, registers.begin(), &Input::passedIn));
+    function().lanes.isKernel ? placeKernelInputs(registers)
+                              : void(std::ranges::transform(inputs, registers.begin(), &Input::passedIn));
 
     Instr& entry = *function().blocks[0]->first;
     defs_.assign(entry.defs().begin(), entry.defs().end());
@@ -83,9 +89,8 @@ class OperandSettler final : Rewriter {
       const bool isUnasked = entry.unasked && (entry.unless.empty() || !subtarget().attributes.has(entry.unless));
       if (!entry.applies(features()) || !(inputs_[entry.input] || isUnasked)) continue;
       const u32 units = target().lanes.inputs[entry.input].type.bits() / kPartBits;
-      const auto next = std::ranges::find_if(target().registers, [&](const RegisterInfo& reg) {
-        return reg.firstUnit == unit && reg.unitCount == units;
-      });
+      const auto next = std::ranges::find_if(
+          target().registers, [&](const RegisterInfo& reg) { return reg.firstUnit == unit && reg.unitCount == units; });
       registers[entry.input] = entry.at ? entry.at : next - target().registers.begin();
       unit = target().registers[registers[entry.input]].endUnit();
     }
@@ -99,7 +104,9 @@ class OperandSettler final : Rewriter {
     const std::span<ValueId> parts = function().arena.array<ValueId>(partCount(value));
     for (u32 i = 0; i < parts.size(); ++i) {
       const i64 bits = whole.type == kBool ? whole.bits & 1 : whole.bits >> std::min(i * kPartBits, 63U);
-      parts[i] = whole.kind == Value::Kind::Undefined ? function().undefined(kPart) : whole.isNumber() ? number(kPart, bits) : value;
+      parts[i] = whole.kind == Value::Kind::Undefined ? function().undefined(kPart)
+                 : whole.isNumber()                   ? number(kPart, bits)
+                                                      : value;
     }
     return state(value).parts = parts;
   }
@@ -107,7 +114,8 @@ class OperandSettler final : Rewriter {
   /// Builds before the root.
   ValueId partInBank(ValueId part, bool perLane) {
     if (kindOf(part) == Value::Kind::Undefined || isMask(part)) return part;
-    if (kindOf(part) == Value::Kind::Number) return perLane ? function().perLane(number(kPart, bits(part))) : number(kPart, bits(part));
+    if (kindOf(part) == Value::Kind::Number)
+      return perLane ? function().perLane(number(kPart, bits(part))) : number(kPart, bits(part));
     if (isPerLane(part) == perLane) return part;
     if (const State& known = state(part); known.copy && position_ - known.copiedAt < kCopyLife) return known.copy;
     const Place outer = place_;
@@ -227,7 +235,8 @@ class OperandSettler final : Rewriter {
     for (Operand& use : instr.uses()) {
       if (!use.isValue() || isMask(use.value())) continue;
       const ClassId id = classOfOperand(instr, use);
-      const bool isFree = id == kNoClass || (target().classes[id].scalar != kNoClass && target().classes[id].vector != kNoClass);
+      const bool isFree =
+          id == kNoClass || (target().classes[id].scalar != kNoClass && target().classes[id].vector != kNoClass);
       setValue(use, inBank(use.value(), isFree ? isPerLane(use.value()) : Target::isPerLane(target().classes[id])));
     }
   }
@@ -249,8 +258,8 @@ class OperandSettler final : Rewriter {
   }
   static constexpr u32 kNone = 32;
 
-  /// What an operand would be with its scalar or its trailing word moved to a register of the given bank. Its value stands
-  /// in for the copy that would be made. No kind if it cannot move there.
+  /// What an operand would be with its scalar or its trailing word moved to a register of the given bank. Its value
+  /// stands in for the copy that would be made. No kind if it cannot move there.
   Operand moved(const Parameter& parameter, const Operand& use, bool perLane) {
     const OperandType* type = parameter.type;
     Operand result = use;
@@ -260,7 +269,9 @@ class OperandSettler final : Rewriter {
     }
     if (type->kind != OperandType::Kind::Register || use.kind == Operand::Kind::Register) return {};
     const RegisterClass& holder = target().classes[type->registerClass];
-    if ((perLane ? holder.vector : holder.scalar) == kNoClass || (use.isValue() && (!perLane || isPerLane(use.value())))) return {};
+    if ((perLane ? holder.vector : holder.scalar) == kNoClass ||
+        (use.isValue() && (!perLane || isPerLane(use.value()))))
+      return {};
     setValue(result, use.isValue() ? use.value() : number(holder.types.front(), immediate(use)));
     return result;
   }
@@ -277,14 +288,16 @@ class OperandSettler final : Rewriter {
       } best{};
       for (const bool perLane : {false, true}) {
         for (const Parameter& parameter : std::views::reverse(parameters)) {
-          const Operand candidate = parameter.isResult ? Operand() : moved(parameter, instr.use(parameter.index), perLane);
+          const Operand candidate =
+              parameter.isResult ? Operand() : moved(parameter, instr.use(parameter.index), perLane);
           if (!candidate.isValue()) continue;
           uses_.assign(instr.uses().begin(), instr.uses().end());
           instr.use(parameter.index) = candidate;
           setValue(instr.use(parameter.index), partInBank(number(kPart, 0), perLane));
           const u32 encoding = bestEncoding(instr);
           std::ranges::copy(uses_, instr.uses().begin());
-          const bool isBetter = encoding < kNone ? best.encoding >= kNone : perLane > best.perLane && best.encoding >= kNone;
+          const bool isBetter =
+              encoding < kNone ? best.encoding >= kNone : perLane > best.perLane && best.encoding >= kNone;
           if (isBetter || best.encoding > kNone) best = {parameter.index, candidate, perLane, encoding};
         }
       }

@@ -52,11 +52,13 @@ void placeShared(Function& function) {
   u32& end = function.lanes.sharedBytes = needsCommon ? machine.commonSharedBytes : 0;
   for (auto& [id, address] : own) address = reserve(symbols[id], end);
   forEachShared(function, [&](ValueId constant, SymbolId id) {
-    function.replace(constant, function.number(function.typeOf(constant), find(id)->second + function[constant].offset()));
+    function.replace(constant,
+                     function.number(function.typeOf(constant), find(id)->second + function[constant].offset()));
   });
 }
 
-ValueId addInstr(Function& function, Block* block, Instr* before, Op op, Type type, std::initializer_list<Operand> uses) {
+ValueId addInstr(Function& function, Block* block, Instr* before, Op op, Type type,
+                 std::initializer_list<Operand> uses) {
   Instr* instr = function.create(op, {{}}, uses);
   function.define(*instr, 0, function.newValue(type));
   block->insert(before, instr);
@@ -76,8 +78,9 @@ void callEachTarget(Function& function, Instr& call) {
   Block* latch = function.newBlock();
   const ValueId wanted = call.input(0);
   const ValueId first = addInstr(function, header, nullptr, Op::FirstLane, function.typeOf(wanted), {call.use(0)});
-  const Operand isTurn = Operand::of(addInstr(function, header, nullptr, Op::ICmp, kBool,
-                                              {Operand::small(static_cast<i32>(IntPredicate::Eq)), call.use(0), Operand::of(first)}));
+  const Operand isTurn =
+      Operand::of(addInstr(function, header, nullptr, Op::ICmp, kBool,
+                           {Operand::small(static_cast<i32>(IntPredicate::Eq)), call.use(0), Operand::of(first)}));
   call.use(0) = Operand::of(first);
   for (Block* block : {before, calling}) block->append(function.create(Op::Jump, 0, 0));
   for (Block* block : {header, latch}) block->append(function.create(Op::Branch, {}, {isTurn}));
@@ -125,7 +128,8 @@ void leaveEndlessLoops(Function& function) {
 /// Lanes that are done, or that reach `unreachable`, wait at one return for the others.
 void joinExits(Function& function) {
   Scratch<Block*> exits(function.arena);
-  std::ranges::copy_if(function.blocks, std::back_inserter(exits), [](Block* block) { return block->successors.empty(); });
+  std::ranges::copy_if(function.blocks, std::back_inserter(exits),
+                       [](Block* block) { return block->successors.empty(); });
   if (exits.size() == 1 && exits[0]->last->op == Op::Return) return;
   Block* joined = function.newBlock();
   const std::span<const Argument> results = function.signature.results;
@@ -133,7 +137,8 @@ void joinExits(Function& function) {
   for (u32 i = 0; i < results.size(); ++i) {
     Instr* phi = function.create(Op::Phi, 1, exits.size());
     for (u32 k = 0; const Block* block : exits) {
-      phi->use(k++) = block->last->op == Op::Return ? block->last->use(i) : Operand::of(anything(function, results[i].type));
+      phi->use(k++) =
+          block->last->op == Op::Return ? block->last->use(i) : Operand::of(anything(function, results[i].type));
     }
     function.define(*phi, 0, function.newValue(results[i].type));
     joined->append(phi);

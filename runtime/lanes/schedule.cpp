@@ -1,2 +1,4 @@
 #include "lanes/lanes.h"
-namespace cg { void scheduleBlocks(Function&) {} }
+namespace cg {
+void scheduleBlocks(Function&) {}
+}  // namespace cg

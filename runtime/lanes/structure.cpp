@@ -17,7 +17,8 @@ class Structurer {
     for (const Loop* loop : function_.loops) {
       entering.clear();
       repeating.clear();
-      for (Edge* edge : loop->header->predecessors) (loop->contains(edge->from->loop) ? repeating : entering).push_back(edge);
+      for (Edge* edge : loop->header->predecessors)
+        (loop->contains(edge->from->loop) ? repeating : entering).push_back(edge);
       funnel(entering, *loop);
       funnel(repeating, *loop);
     }
@@ -43,7 +44,8 @@ class Structurer {
         const Type type = function_.typeOf(phi.result());
         Instr* gathered = pending_.emplace_back(addPhi(hub, type, edges.size()));
         const Operand other = Operand::of(type == kBool ? function_.number(type, 0) : function_.undefined(type));
-        for (u32 i = 0; const Edge* edge : edges) gathered->use(i++) = edge->to == target ? phi.use(edge->index) : other;
+        for (u32 i = 0; const Edge* edge : edges)
+          gathered->use(i++) = edge->to == target ? phi.use(edge->index) : other;
       }
     }
     for (Edge* edge : edges) {
@@ -119,8 +121,9 @@ class Structurer {
     Instr* choice = addPhi(block, integer_, edges.size());
     std::ranges::copy(choices, choice->uses().begin());
     for (u32 which = 0; which + 1 < entries.size(); ++which) {
-      Instr* test = function_.create(Op::ICmp, {{}}, {Operand::small(static_cast<i32>(IntPredicate::Eq)), choice->def(),
-                                                      Operand::of(function_.number(integer_, which))});
+      Instr* test = function_.create(Op::ICmp, {{}},
+                                     {Operand::small(static_cast<i32>(IntPredicate::Eq)), choice->def(),
+                                      Operand::of(function_.number(integer_, which))});
       function_.define(*test, 0, function_.newValue(kBool));
       block->append(test);
       block->append(function_.create(Op::Branch, {}, {test->def()}));

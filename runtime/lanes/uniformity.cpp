@@ -57,10 +57,12 @@ class Uniformity final : Rewriter {
 
   void survey(Instr& instr) {
     const bool hasOwnRegisters = instr.op == Op::Entry || instr.op == Op::Call || instr.op == Op::InlineAsm;
-    const Classification kind = hasOwnRegisters || instr.defCount == 0 ? Classification::Uniform : classify(*this, instr);
+    const Classification kind =
+        hasOwnRegisters || instr.defCount == 0 ? Classification::Uniform : classify(*this, instr);
     for (const Operand& def : instr.defs()) {
-      const bool isVector = hasOwnRegisters && (def.reg ? target().isPerLane(def.reg)
-                                                        : Target::isPerLane(target().classes[function()[def.value()].registerClass]));
+      const bool isVector =
+          hasOwnRegisters && (def.reg ? target().isPerLane(def.reg)
+                                      : Target::isPerLane(target().classes[function()[def.value()].registerClass]));
       kinds_[def.payload] = isVector ? Classification::Divergent : kind;
     }
     absorb(instr, Spread::Scalar);
@@ -77,7 +79,8 @@ class Uniformity final : Rewriter {
     while (!pending_.empty()) {
       const ValueId value = pending_.back();
       pending_.pop_back();
-      for (u32 at = firstUser_[value.index]; at != 0; at = users_[at].next) absorb(*users_[at].instr, function()[value].spread);
+      for (u32 at = firstUser_[value.index]; at != 0; at = users_[at].next)
+        absorb(*users_[at].instr, function()[value].spread);
     }
   }
 
@@ -105,11 +108,13 @@ class Uniformity final : Rewriter {
   ValueId asWord(ValueId condition, Spread spread) {
     const Type word = subtarget().widened(1);
     if (function()[condition].isConstant()) return number(word, bits(condition) & 1);
-    return spreadValue(Op::Select, word, {Operand::of(condition), Operand::of(number(word, 1)), Operand::of(number(word, 0))}, spread);
+    return spreadValue(Op::Select, word,
+                       {Operand::of(condition), Operand::of(number(word, 1)), Operand::of(number(word, 0))}, spread);
   }
   ValueId asMask(ValueId word, Spread spread) {
-    return spreadValue(Op::ICmp, kBool, {operand(static_cast<i64>(IntPredicate::Ne)), Operand::of(word),
-                                         Operand::of(number(typeOf(word), 0))}, spread);
+    return spreadValue(
+        Op::ICmp, kBool,
+        {operand(static_cast<i64>(IntPredicate::Ne)), Operand::of(word), Operand::of(number(typeOf(word), 0))}, spread);
   }
 
   /// A mask is written for all lanes at once, so lanes that arrive at different times keep their bits in a vector.

@@ -57,7 +57,8 @@ void WavePlan::order() {
     stack.pop_back();
     // A block's own exits follow those of the blocks that it dominates, which may lead to them.
     for (Block* candidate : *visit.candidates) {
-      if (!visit.followsLoop && !isWithin(visit.within, candidate)) afterLoop[visit.within->index].push(arena, candidate);
+      if (!visit.followsLoop && !isWithin(visit.within, candidate))
+        afterLoop[visit.within->index].push(arena, candidate);
     }
   }
 }
@@ -136,12 +137,13 @@ bool WavePlan::leave(u32 position) {
 bool WavePlan::simulate() {
   std::ranges::fill(arriving_, List());
   bool isStale = false;
-  for (u32 position = 0; Stop & stop : stops_) {
+  for (u32 position = 0; Stop& stop : stops_) {
     List list = arriving_[position];
     stop.isGated = !list.empty() && list.front().position == position;
     if (stop.isGated) {
       list = list.subspan(1);
-      stop.gathersAll = std::ranges::all_of(list, [&](const Waiting& other) { return other.since <= 2 * positionOf(stop.anchor); });
+      stop.gathersAll =
+          std::ranges::all_of(list, [&](const Waiting& other) { return other.since <= 2 * positionOf(stop.anchor); });
       if (!stop.gathersAll) flow(list, list.front().position);
     }
     if (stop.block->isLoopHeader() && loopDiverges_[stop.block->loop->index]) {

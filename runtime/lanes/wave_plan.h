@@ -1,7 +1,7 @@
 // The order in which a wave visits the blocks, and where lanes may be waiting for it meanwhile.
 //
-// The order is topological, and keeps each loop and each subtree of the dominator tree together. The wave always goes to
-// the earliest block that may have lanes. So a uniform branch stays a branch, and a definition that dominated a use
+// The order is topological, and keeps each loop and each subtree of the dominator tree together. The wave always goes
+// to the earliest block that may have lanes. So a uniform branch stays a branch, and a definition that dominated a use
 // still does (Moll and Hack's partial linearisation). Lanes can part only where this plan lets them, so it also tells
 // the uniformity analysis where they meet again.
 #pragma once
@@ -38,7 +38,8 @@ class WavePlan {
   /// Whether lanes may leave in different rounds some loop that holds `from` and not `to`.
   bool leavesDivergentLoop(const Block* from, const Block* to) const;
   bool branchesDivergently(const Block& block) const {
-    return block.last->op == Op::Branch && function_[function_.resolve(block.last->input(0))].spread == Spread::Divergent;
+    return block.last->op == Op::Branch &&
+           function_[function_.resolve(block.last->input(0))].spread == Spread::Divergent;
   }
 
  private:

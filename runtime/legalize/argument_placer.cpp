@@ -25,7 +25,9 @@ Location ArgumentPlacer::place(const Placement& placement, u32 count, u32 alignm
   first = std::min(first, all.size());
 
   const bool fits = first + count <= all.size();
-  const size_t inRegisters = fits ? count : placement.split && (stackBytes_ == 0 || convention_.packsStack) ? all.size() - first : 0;
+  const size_t inRegisters = fits                                                              ? count
+                             : placement.split && (stackBytes_ == 0 || convention_.packsStack) ? all.size() - first
+                                                                                               : 0;
   Location location{placement.type, count, all.subspan(first, inRegisters), static_cast<u32>(all.size() - first)};
   // Once one of a kind is on the stack, the rest follow it there.
   for (const Reg reg : fits ? location.registers : all) target_.addUnits(taken_, reg);
@@ -33,7 +35,8 @@ Location ArgumentPlacer::place(const Placement& placement, u32 count, u32 alignm
 
   const u32 slot = std::max<u32>(convention_.stackSlotBytes, 1);
   location.stride = alignUp(partBytes, slot);
-  location.stackOffset = alignUp(stackBytes_, convention_.packsStack ? slot : std::clamp(alignment, slot, target_.frame.alignment));
+  location.stackOffset =
+      alignUp(stackBytes_, convention_.packsStack ? slot : std::clamp(alignment, slot, target_.frame.alignment));
   if (static_cast<u64>(location.offsetOf(count)) > kMostStackBytes)
     fail("the arguments take more than {} bytes", kMostStackBytes);
   stackBytes_ = location.offsetOf(count);

@@ -99,7 +99,8 @@ void Legalizer::passArguments(std::span<const Argument> arguments, std::span<con
         const Argument& argument = arguments[first];
         if (argument.isUndefined) return;
         if (argument.byValue) {
-          const MemoryPlace source = {values[first], {static_cast<u8>(floorLog2(argument.alignment)), argument.addressSpace}};
+          const MemoryPlace source = {values[first],
+                                      {static_cast<u8>(floorLog2(argument.alignment)), argument.addressSpace}};
           i64 done = 0;
           for (size_t i = 0; i < location.registers.size(); ++i) {
             const Type piece = Type::integer(8 * std::min<i64>(location.part.bytes(), argument.byValueBytes - done));
@@ -150,9 +151,9 @@ void Legalizer::receiveArguments(std::span<const Argument> arguments, std::span<
         const std::span<const Operand> own =
             std::exchange(registers, registers.subspan(location.registers.size())).first(location.registers.size());
         if (arguments[first].byValue) {
-          values.push_back(own.empty()
-                               ? function().address(incoming_, arguments[first].type, static_cast<i32>(location.stackOffset))
-                               : homeRegisters(own, location.registersToEnd));
+          values.push_back(
+              own.empty() ? function().address(incoming_, arguments[first].type, static_cast<i32>(location.stackOffset))
+                          : homeRegisters(own, location.registersToEnd));
           return;
         }
         parts.clear();
@@ -237,7 +238,9 @@ void Legalizer::lowerReturn(Instr& exit) {
   Scratch<Operand> registers(function().arena);
   if (resultAddress_) {
     for (u32 i = 0; i < values.size(); ++i)
-      store(values[i], {resultAddress_, {static_cast<u8>(floorLog2(resultAlignment(target(), results))), function().module->stackSpace}},
+      store(values[i],
+            {resultAddress_,
+             {static_cast<u8>(floorLog2(resultAlignment(target(), results))), function().module->stackSpace}},
             results[i].offset);
   } else {
     ArgumentPlacer placer(target(), *convention_);

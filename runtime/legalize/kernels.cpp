@@ -3,7 +3,8 @@
 
 namespace cg {
 
-/// The launcher lays the parameters out in constant memory, like the members of a structure. They are read in whole words.
+/// The launcher lays the parameters out in constant memory, like the members of a structure. They are read in whole
+/// words.
 void Legalizer::lowerKernelEntry(Instr& entry) {
   constexpr u32 kWordBytes = 4;
   constexpr u8 kAlignmentLog2 = 4;
@@ -26,8 +27,10 @@ void Legalizer::lowerKernelEntry(Instr& entry) {
     } else if (skipped == 0 && part.type.totalBits() % (8 * kWordBytes) == 0) {
       value = load(part.type, parameters, offset);
     } else {
-      const ValueId words = load(Type::integer(8 * alignUp(skipped + part.type.bytes(), kWordBytes)), parameters, offset - skipped);
-      value = unary(Op::Bitcast, part.type, unary(Op::Trunc, Type::integer(part.type.totalBits()), binary(Op::LShr, words, i64{8} * skipped)));
+      const ValueId words =
+          load(Type::integer(8 * alignUp(skipped + part.type.bytes(), kWordBytes)), parameters, offset - skipped);
+      value = unary(Op::Bitcast, part.type,
+                    unary(Op::Trunc, Type::integer(part.type.totalBits()), binary(Op::LShr, words, i64{8} * skipped)));
     }
     function().replace(entry.def(i++).value(), value);
   }
@@ -36,8 +39,9 @@ void Legalizer::lowerKernelEntry(Instr& entry) {
 
 void Legalizer::passInputs(ValueId callee, Scratch<Operand>& registers) {
   const Module& module = *function().module;
-  const AttributesId attributes =
-      kindOf(callee) == Value::Kind::Symbol ? module.symbols[SymbolId(function()[callee].base())].attributes : AttributesId();
+  const AttributesId attributes = kindOf(callee) == Value::Kind::Symbol
+                                      ? module.symbols[SymbolId(function()[callee].base())].attributes
+                                      : AttributesId();
   // What this function has no use for, it was not given.
   const auto isDeclined = [&](std::string_view name) {
     return subtarget().attributes.has(name) || (attributes && module.attributes[attributes].has(name));

@@ -122,7 +122,8 @@ void Legalizer::lowerBlockLoop(Instr& instr) {
     fail("a 'memmove' of variable size between these address spaces is not supported");
   const ValueId size = instr.input(2);
   const Type byte = Type::integer(8);
-  Instr& guard = *function().create(Op::Branch, {}, {Operand::of(compare(IntPredicate::Ne, size, number(typeOf(size), 0)))});
+  Instr& guard =
+      *function().create(Op::Branch, {}, {Operand::of(compare(IntPredicate::Ne, size, number(typeOf(size), 0)))});
   Block* before = function().splitOffHead(instr);
   Block* after = instr.block;
   before->append(&guard);

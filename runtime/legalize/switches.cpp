@@ -38,7 +38,7 @@ class BranchBuilder : public Rewriter {
   /// Takes away the block's edges, and returns their targets. A target with phis is reached through a new block.
   std::span<Block*> takeTargets(Block& block) {
     const std::span<Block*> targets = function().arena.array<Block*>(block.successors.size());
-    for (u32 i = 0; Edge * edge : block.successors) {
+    for (u32 i = 0; Edge* edge : block.successors) {
       if (edge->to->hasPhis()) function().splitEdge(edge);
       targets[i++] = edge->to;
       function().detach(edge);

@@ -30,7 +30,10 @@ class ConstantPlacer final : public Rewriter {
       }
       if (kindOf(value) == Value::Kind::Undefined && target().isVerified) value = number(typeOf(value), 0);
       if (function()[value].isConstant() && kindOf(value) != Value::Kind::Undefined) {
-        value = instr.op == Op::Phi ? pattern(value, instr).result() : place(value, instr, use.reg != kNoReg, !isGeneric(instr.op) && &use >= &instr.use(target().info(instr.op).useCount));
+        value = instr.op == Op::Phi
+                    ? pattern(value, instr).result()
+                    : place(value, instr, use.reg != kNoReg,
+                            !isGeneric(instr.op) && &use >= &instr.use(target().info(instr.op).useCount));
       }
       use.payload = value.index;
     }

@@ -87,7 +87,8 @@ class Selector final : public Rewriter {
       const u32 half = instr.op == Op::High ? 1 : 0;
       const Type type = typeOf(instr.result());
       if (kindOf(whole) == Value::Kind::Number) return void(replace(number(type, bits(whole) >> half * type.bits())));
-      if (opOf(whole) == Op::Pair && folds(whole)) return void(replace(function().resolve(definition(whole).input(half))));
+      if (opOf(whole) == Op::Pair && folds(whole))
+        return void(replace(function().resolve(definition(whole).input(half))));
     }
     Spread widest = Spread::Scalar;
     for (const Operand& use : instr.uses()) {

@@ -21,8 +21,9 @@ double toDouble(u64 bits, Type type) {
   if (type.bits() == 32) return std::bit_cast<float>(static_cast<u32>(bits));
   const int exponent = static_cast<int>((bits >> 10) & 31);
   const auto fraction = static_cast<double>(bits & 1023);
-  const double size = exponent == 31 ? (fraction == 0 ? INFINITY : NAN)
-                                     : std::ldexp(exponent == 0 ? fraction : fraction + 1024, std::max(exponent, 1) - 25);
+  const double size = exponent == 31
+                          ? (fraction == 0 ? INFINITY : NAN)
+                          : std::ldexp(exponent == 0 ? fraction : fraction + 1024, std::max(exponent, 1) - 25);
   return bits & 0x8000 ? -size : size;
 }
 
@@ -33,7 +34,8 @@ u64 fromDouble(double value, Type type) {
   if (!(std::abs(value) < 65520)) return sign | (std::isnan(value) ? 0x7E00 : 0x7C00);
   const int exponent = std::max(value == 0 ? -14 : std::ilogb(value), -14);
   // A significand that rounds up to the next power of two carries into the exponent.
-  return sign | ((static_cast<u64>(exponent + 14) << 10) + static_cast<u64>(std::nearbyint(std::ldexp(std::abs(value), 10 - exponent))));
+  return sign | ((static_cast<u64>(exponent + 14) << 10) +
+                 static_cast<u64>(std::nearbyint(std::ldexp(std::abs(value), 10 - exponent))));
 }
 
 /// The bit that `is_fpclass` has for a value.
@@ -57,8 +59,12 @@ std::optional<double> onFloats(Op op, double a, double b, double c, i64 n, Type 
     case Op::FMul: return a * b;
     case Op::FDiv: return a / b;
     case Op::Sqrt: return std::sqrt(a);
-    case Op::Fma: return type.bits() == 32 ? std::fma(static_cast<float>(a), static_cast<float>(b), static_cast<float>(c)) : std::fma(a, b, c);
-    case Op::ScaledFma: return scale == 0 ? onFloats(Op::Fma, a, b, c, 0, type) : static_cast<double>(std::ldexp(std::fmal(a, b, c), scale));
+    case Op::Fma:
+      return type.bits() == 32 ? std::fma(static_cast<float>(a), static_cast<float>(b), static_cast<float>(c))
+                               : std::fma(a, b, c);
+    case Op::ScaledFma:
+      return scale == 0 ? onFloats(Op::Fma, a, b, c, 0, type)
+                        : static_cast<double>(std::ldexp(std::fmal(a, b, c), scale));
     case Op::MinNum: return lesser(a, b);
     case Op::MaxNum: return -lesser(-a, -b);
     case Op::Floor: return std::floor(a);
@@ -84,9 +90,12 @@ u64 saturated(Wide value, u32 bits, bool isSigned) {
 
 std::optional<u64> withFloats(const Calculation& what, const Operands& x, bool keepsDenormals) {
   const auto flush = [&](u64 bits, Type type) {
-    return !keepsDenormals && type == Type::floating(32) && (bits & exponentMask(type)) == 0 ? bits & signBit(type) : bits;
+    return !keepsDenormals && type == Type::floating(32) && (bits & exponentMask(type)) == 0 ? bits & signBit(type)
+                                                                                             : bits;
   };
-  const auto real = [&](u32 i) { return what.types[i].isFloat() ? toDouble(flush(x[i], what.types[i]), what.types[i]) : 0; };
+  const auto real = [&](u32 i) {
+    return what.types[i].isFloat() ? toDouble(flush(x[i], what.types[i]), what.types[i]) : 0;
+  };
   const Type type = what.types[0];
   const double a = real(0);
   int exponent = 0;
@@ -99,11 +108,13 @@ std::optional<u64> withFloats(const Calculation& what, const Operands& x, bool k
     case Op::FrExpExponent: std::frexp(a, &exponent); return exponent;
     case Op::FPToSISat:
     case Op::FPToUISat:
-      return saturated(std::isnan(a) ? 0 : static_cast<Wide>(std::clamp(a, -0x1p65, 0x1p65)), what.result.bits(), what.op == Op::FPToSISat);
+      return saturated(std::isnan(a) ? 0 : static_cast<Wide>(std::clamp(a, -0x1p65, 0x1p65)), what.result.bits(),
+                       what.op == Op::FPToSISat);
     default: break;
   }
   const u32 last = what.op == Op::ScaledFma ? 3 : 1;
-  const std::optional<double> value = onFloats(what.op, a, real(1), real(2), signExtend(x[last], std::max(what.types[last].bits(), 1U)), type);
+  const std::optional<double> value =
+      onFloats(what.op, a, real(1), real(2), signExtend(x[last], std::max(what.types[last].bits(), 1U)), type);
   return value ? std::optional(flush(fromDouble(*value, what.result), what.result)) : std::nullopt;
 }
 
@@ -175,7 +186,8 @@ u64 calculate(const Calculation& what, const Operands& operands, bool keepsDenor
     case Op::Trunc:
     case Op::Low:
     case Op::Bitcast: result = operands[0]; break;
-    default: result = what.types[0].isFloat() ? withFloats(what, operands, keepsDenormals) : withIntegers(what, operands);
+    default:
+      result = what.types[0].isFloat() ? withFloats(what, operands, keepsDenormals) : withIntegers(what, operands);
   }
   if (!result) fail("the operation '{}' cannot be simulated", genericInfo(what.op).name);
   return zeroExtend(*result, what.result.bits());

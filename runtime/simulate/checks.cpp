@@ -27,7 +27,8 @@ void Wave::checkHazards(const Instr& instr, KindSet kinds) {
     HazardProbe probe(target_, hazard, instr);
     for (auto earlier = history_.begin(); probe.isConcerned() && earlier != history_.end(); ++earlier) {
       const HazardProbe::Finding finding = probe.step(*earlier->instr, earlier->repeats);
-      if (finding == HazardProbe::Finding::Hit) fail("a hazard is missed after `{}`: {}", program_.print(*earlier->instr), hazard.name);
+      if (finding == HazardProbe::Finding::Hit)
+        fail("a hazard is missed after `{}`: {}", program_.print(*earlier->instr), hazard.name);
       if (finding == HazardProbe::Finding::Clear) break;
     }
   }
@@ -38,7 +39,8 @@ void Wave::checkHazards(const Instr& instr, KindSet kinds) {
       if (!(kindsOf(target_, *earlier.instr) & clause.kinds)) break;
       // Only a load can be replayed, so stores before the first do not count.
       if (probe.add(*earlier.instr) && earlier.instr->defCount > 0)
-        fail("the clause from `{}` on overwrites a register that it reads, so it cannot be replayed", program_.print(*earlier.instr));
+        fail("the clause from `{}` on overwrites a register that it reads, so it cannot be replayed",
+             program_.print(*earlier.instr));
     }
   }
 }
@@ -50,7 +52,7 @@ void Wave::account(const Instr& instr) {
   const u32 latency = target_.info(instr.op).latency;
   const u32 counters = scoreboard_.countersOf(instr);
   scoreboard_.issue(instr);
-  for (u32 i = 0; std::deque<u64> & times : finishTimes_) {
+  for (u32 i = 0; std::deque<u64>& times : finishTimes_) {
     while (!times.empty() && times.front() <= cycles) times.pop_front();
     if ((counters >> i++) & 1) times.push_back(std::max(cycles + latency, times.empty() ? 0 : times.back()));
   }
@@ -61,7 +63,8 @@ void Wave::wait(const Scoreboard::Counts& counts) {
   scoreboard_.wait(counts);
   for (size_t i = 0; i < counts.size(); ++i) {
     std::deque<u64>& times = finishTimes_[i];
-    if (counts[i] != Scoreboard::kAny && std::ssize(times) > counts[i]) cycles = std::max(cycles, times[times.size() - 1 - counts[i]]);
+    if (counts[i] != Scoreboard::kAny && std::ssize(times) > counts[i])
+      cycles = std::max(cycles, times[times.size() - 1 - counts[i]]);
   }
 }
 

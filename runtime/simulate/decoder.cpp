@@ -14,7 +14,8 @@ bool Decoder::readPieces(std::span<const BitPiece> pieces, u32 offset, Knowledge
   const bool bigEndian = (function_.subtarget->features & target_.bigEndian) != 0;
   for (const BitPiece& piece : pieces) {
     if (size_t{offset} + piece.wordOffset + piece.wordBytes > bytes_.size()) return false;
-    const u64 bits = zeroExtend(loadInteger(&bytes_[offset + piece.wordOffset], piece.wordBytes, bigEndian) >> piece.position, piece.width);
+    const u64 bits = zeroExtend(
+        loadInteger(&bytes_[offset + piece.wordOffset], piece.wordBytes, bigEndian) >> piece.position, piece.width);
     if (piece.parameter == BitPiece::kConstant) {
       if (bits != piece.constant) return false;
       continue;
@@ -30,7 +31,8 @@ Instr* Decoder::decode(std::span<const u8> bytes, u64 address) {
   bytes_ = bytes;
   for (const InstrInfo& info : target_.instrs) {
     Knowledge knowledge{};
-    if (info.bytes == 0 || !readPieces(info.bits, 0, knowledge) || !info.available(function_.subtarget->features)) continue;
+    if (info.bytes == 0 || !readPieces(info.bits, 0, knowledge) || !info.available(function_.subtarget->features))
+      continue;
     instr_ = function_.create(targetOp(&info - target_.instrs.data()), info.defCount, info.useCount);
     std::ranges::fill(instr_->operands(), Operand());
     if (const Known predicate = knowledge.back(); predicate.mask != 0) {
@@ -41,7 +43,8 @@ Instr* Decoder::decode(std::span<const u8> bytes, u64 address) {
     for (u32 i = 0; i < info.useCount; ++i) {
       const OperandType* type = target_.typeOfUse(*instr_, i);
       if (type && type->relative)
-        instr_->use(i) = function_.immediateOperand(static_cast<i64>(address) + type->bias + function_.immediate(instr_->use(i)));
+        instr_->use(i) =
+            function_.immediateOperand(static_cast<i64>(address) + type->bias + function_.immediate(instr_->use(i)));
     }
     return instr_;
   }
@@ -51,13 +54,15 @@ Instr* Decoder::decode(std::span<const u8> bytes, u64 address) {
 bool Decoder::encodesAsGiven() {
   const u32 number = target_.info(instr_->op).encodingNumber;
   const u32 size = target_.bytesOf(*instr_);
-  if (size > bytes_.size() || (number != 0 && !((target_.encodingsFor(function_, *instr_) >> number) & 1))) return false;
+  if (size > bytes_.size() || (number != 0 && !((target_.encodingsFor(function_, *instr_) >> number) & 1)))
+    return false;
   std::array<u8, 32> encoded{};
   target_.encode(function_, *instr_, 0, encoded.data());
   return std::ranges::equal(std::span(encoded).first(size), bytes_.first(size));
 }
 
-bool Decoder::chooseAll(std::span<const Parameter> parameters, const Knowledge& knowledge, size_t index, u32 firstUse, const Next& next) {
+bool Decoder::chooseAll(std::span<const Parameter> parameters, const Knowledge& knowledge, size_t index, u32 firstUse,
+                        const Next& next) {
   if (index == parameters.size()) return next();
   const Parameter& parameter = parameters[index];
   const Next rest = [&] { return chooseAll(parameters, knowledge, index + 1, firstUse, next); };
@@ -79,7 +84,8 @@ bool Decoder::chooseForm(const Parameter& parameter, Known known, const Next& ne
     Knowledge knowledge{};
     bool isPossible = readPieces(form.trailing, target_.info(instr_->op).bytes, knowledge);
     for (const BitPiece& piece : form.bits) {
-      const Known part = {zeroExtend(known.mask >> piece.position, piece.width), zeroExtend(known.value >> piece.position, piece.width)};
+      const Known part = {zeroExtend(known.mask >> piece.position, piece.width),
+                          zeroExtend(known.value >> piece.position, piece.width)};
       if (piece.parameter == BitPiece::kConstant) {
         isPossible &= part.allows(piece.constant);
       } else {
@@ -97,7 +103,8 @@ bool Decoder::chooseForm(const Parameter& parameter, Known known, const Next& ne
 bool Decoder::chooseRegister(const Parameter& parameter, Known known, Operand& operand, const Next& next) {
   const auto attempt = [&](Reg reg) {
     const RegisterInfo& info = target_.registers[reg];
-    if (!info.isIn(parameter.type->registerClass) || !known.allows(info.encoding) || (info.needs & ~function_.subtarget->features))
+    if (!info.isIn(parameter.type->registerClass) || !known.allows(info.encoding) ||
+        (info.needs & ~function_.subtarget->features))
       return false;
     operand.kind = Operand::Kind::Register;
     operand.reg = reg;
@@ -107,7 +114,8 @@ bool Decoder::chooseRegister(const Parameter& parameter, Known known, Operand& o
   };
   if (parameter.fixed) return attempt(parameter.fixed);
   // A register that an encoding only implies is most likely one of these.
-  if (known.mask == 0 && (std::ranges::any_of(target_.lanes.favouredMasks, attempt) || (instr_->defCount > 0 && attempt(instr_->def().reg))))
+  if (known.mask == 0 && (std::ranges::any_of(target_.lanes.favouredMasks, attempt) ||
+                          (instr_->defCount > 0 && attempt(instr_->def().reg))))
     return true;
   return std::ranges::any_of(target_.classes[parameter.type->registerClass].registers, attempt);
 }
@@ -121,7 +129,8 @@ bool Decoder::chooseNumber(const OperandType& type, Known known, Operand& operan
     return next();
   };
   if (type.decode) return known.mask != 0 && attempt(type.decode(static_cast<i64>(known.value)));
-  if (known.mask != 0) return attempt(signExtend(known.value, std::bit_width(known.mask))) || attempt(static_cast<i64>(known.value));
+  if (known.mask != 0)
+    return attempt(signExtend(known.value, std::bit_width(known.mask))) || attempt(static_cast<i64>(known.value));
   if (static_cast<u64>(type.maximum) - static_cast<u64>(type.minimum) <= kMostTries)
     return std::ranges::any_of(std::views::iota(type.minimum, type.maximum + 1), attempt);
   // A large type that no bits hold directly is a run of ones, or of zeros.

@@ -29,7 +29,8 @@ class Decoder {
   using Next = std::function<bool()>;
 
   bool readPieces(std::span<const BitPiece> pieces, u32 offset, Knowledge& knowledge);
-  bool chooseAll(std::span<const Parameter> parameters, const Knowledge& knowledge, size_t index, u32 firstUse, const Next& next);
+  bool chooseAll(std::span<const Parameter> parameters, const Knowledge& knowledge, size_t index, u32 firstUse,
+                 const Next& next);
   bool chooseForm(const Parameter& parameter, Known known, const Next& next);
   bool chooseRegister(const Parameter& parameter, Known known, Operand& operand, const Next& next);
   bool chooseNumber(const OperandType& type, Known known, Operand& operand, const Next& next);

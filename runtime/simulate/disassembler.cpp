@@ -43,9 +43,12 @@ class SectionPrinter {
       const std::span<const u8> rest = section.bytes.subspan(offset);
       function_.reset(module_, {});
       const Instr* instr = isData ? nullptr : Decoder(function_).decode(rest, section.address + offset);
-      const std::span<const u8> bytes = rest.first(instr ? target_.bytesOf(*instr) : std::min<size_t>(object.codeAlignment, rest.size()));
-      const std::string statement = instr ? printDecoded(function_, *instr) : fmt::format(".byte {:#x}", fmt::join(bytes, ", "));
-      text += fmt::format("{:>8}:  {:<56} {} {:02x}\n", section.address + offset, statement, object.comment, fmt::join(bytes, " "));
+      const std::span<const u8> bytes =
+          rest.first(instr ? target_.bytesOf(*instr) : std::min<size_t>(object.codeAlignment, rest.size()));
+      const std::string statement =
+          instr ? printDecoded(function_, *instr) : fmt::format(".byte {:#x}", fmt::join(bytes, ", "));
+      text += fmt::format("{:>8}:  {:<56} {} {:02x}\n", section.address + offset, statement, object.comment,
+                          fmt::join(bytes, " "));
       offset += bytes.size();
     }
   }
@@ -58,19 +61,23 @@ class SectionPrinter {
 
 }  // namespace
 
-Processing::Processing(const ElfFile& file, Options options, std::span<const Target* const> targets) : options_(std::move(options)) {
-  const auto found = std::ranges::find(targets, file.machine, [](const Target* target) { return target->object.elfMachine; });
+Processing::Processing(const ElfFile& file, Options options, std::span<const Target* const> targets)
+    : options_(std::move(options)) {
+  const auto found =
+      std::ranges::find(targets, file.machine, [](const Target* target) { return target->object.elfMachine; });
   if (found == targets.end()) fail("no target has the ELF machine number {}", file.machine);
   const Target& owner = **found;
   for (const Triple& triple : owner.triples) {
-    if (options_.triple.empty() && !triple.processor.empty() && ((triple.features & owner.bigEndian) != 0) == file.bigEndian)
+    if (options_.triple.empty() && !triple.processor.empty() &&
+        ((triple.features & owner.bigEndian) != 0) == file.bigEndian)
       options_.triple = instanceOf(triple.pattern);
   }
   extensionFor(owner)->readFlags(file.flags, options_);
   machine_.emplace(std::span(&*found, 1), options_, "");
   subtarget_.emplace(*machine_, Attributes());
   // A file that names no processor may use any instruction.
-  for (size_t i = 0; i < owner.features.size() && options_.cpu.empty(); ++i) subtarget_->features |= (FeatureSet{1} << i) & ~owner.bigEndian;
+  for (size_t i = 0; i < owner.features.size() && options_.cpu.empty(); ++i)
+    subtarget_->features |= (FeatureSet{1} << i) & ~owner.bigEndian;
 }
 
 std::string printDecoded(Function& function, const Instr& instr) {
@@ -87,7 +94,8 @@ std::string disassembleFile(const ElfFile& file, const Options& options, std::sp
   const Processing processing(file, options, targets);
   std::vector<ElfFile::Symbol> symbols = file.symbols();
   std::erase_if(symbols, [](const ElfFile::Symbol& symbol) { return symbol.name.empty() || symbol.type == STT_FILE; });
-  std::ranges::stable_sort(symbols, {}, [](const ElfFile::Symbol& symbol) { return std::pair(symbol.section, symbol.value); });
+  std::ranges::stable_sort(symbols, {},
+                           [](const ElfFile::Symbol& symbol) { return std::pair(symbol.section, symbol.value); });
   std::string text;
   SectionPrinter printer(processing.subtarget());
   for (u32 index = 0; const ElfFile::Section& section : file.sections) {

@@ -31,17 +31,23 @@ ElfFile::ElfFile(std::string_view file) {
   const u64 afterAddresses = offsetof(Elf32_Ehdr, e_entry) + 3 * word;
   flags = number(bytes, afterAddresses, 4);
   const u64 headerBytes = isWide ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr);
-  const std::span<const u8> headers =
-      partOfFile(bytes, number(bytes, afterAddresses - word, word), number(bytes, afterAddresses + 12, 2) * headerBytes);
+  const std::span<const u8> headers = partOfFile(bytes, number(bytes, afterAddresses - word, word),
+                                                 number(bytes, afterAddresses + 12, 2) * headerBytes);
 
   for (u64 at = 0; at < headers.size(); at += headerBytes) {
     const auto field = [&](u32 index) { return number(headers, at + 8 + index * word, word); };
-    Section& section = sections.emplace_back(Section{{}, static_cast<u32>(number(headers, at + 4, 4)),
-                                                     static_cast<u32>(number(headers, at + 8 + 4 * word, 4)), field(0), field(1), field(3)});
-    if (section.type != SHT_NOBITS && section.type != SHT_NULL) section.bytes = partOfFile(bytes, field(2), section.size);
+    Section& section = sections.emplace_back(Section{{},
+                                                     static_cast<u32>(number(headers, at + 4, 4)),
+                                                     static_cast<u32>(number(headers, at + 8 + 4 * word, 4)),
+                                                     field(0),
+                                                     field(1),
+                                                     field(3)});
+    if (section.type != SHT_NOBITS && section.type != SHT_NULL)
+      section.bytes = partOfFile(bytes, field(2), section.size);
   }
-  for (u64 at = 0; Section & section : sections)
-    section.name = string(number(bytes, afterAddresses + 14, 2), number(headers, std::exchange(at, at + headerBytes), 4));
+  for (u64 at = 0; Section& section : sections)
+    section.name =
+        string(number(bytes, afterAddresses + 14, 2), number(headers, std::exchange(at, at + headerBytes), 4));
 }
 
 std::vector<ElfFile::Symbol> ElfFile::symbolsOf(const Section& table) const {
@@ -59,13 +65,15 @@ std::vector<ElfFile::Symbol> ElfFile::symbolsOf(const Section& table) const {
 
 std::vector<ElfFile::Symbol> ElfFile::symbols() const {
   for (const u32 wanted : {SHT_SYMTAB, SHT_DYNSYM}) {
-    if (const auto table = std::ranges::find(sections, wanted, &Section::type); table != sections.end()) return symbolsOf(*table);
+    if (const auto table = std::ranges::find(sections, wanted, &Section::type); table != sections.end())
+      return symbolsOf(*table);
   }
   return {};
 }
 
 std::vector<ElfFile::Relocation> ElfFile::relocationsOf(const Section& table) const {
-  const std::vector<Symbol> named = table.link < sections.size() ? symbolsOf(sections[table.link]) : std::vector<Symbol>();
+  const std::vector<Symbol> named =
+      table.link < sections.size() ? symbolsOf(sections[table.link]) : std::vector<Symbol>();
   std::vector<Relocation> found;
   const u64 word = addressBytes();
   const u32 typeBits = isWide ? 32 : 8;

@@ -22,7 +22,9 @@ const Lifted& Program::at(u64 address) {
   if (address - start_ >= code_.size()) fail("control has left the code");
   const std::span<const u8> bytes = code_.subspan(address - start_);
   const Instr* instr = Decoder(decoded_).decode(bytes, address);
-  if (!instr) fail("no instruction is known that starts with {:02x}", fmt::join(bytes.first(std::min<size_t>(bytes.size(), 8)), " "));
+  if (!instr)
+    fail("no instruction is known that starts with {:02x}",
+         fmt::join(bytes.first(std::min<size_t>(bytes.size(), 8)), " "));
   return lifted_[address] = lift(*instr);
 }
 
@@ -32,7 +34,8 @@ Lifted Program::lift(const Instr& instr) {
   meaning_.reset(module_, {});
   Instr* copy = meaning_.clone(instr);
   for (Operand& use : copy->uses()) {
-    if (use.kind == Operand::Kind::WideImmediate) use.payload = meaning_.immediateOperand(decoded_.immediate(use)).payload;
+    if (use.kind == Operand::Kind::WideImmediate)
+      use.payload = meaning_.immediateOperand(decoded_.immediate(use)).payload;
   }
   Block* block = meaning_.newBlock();
   block->append(meaning_.create(Op::Unreachable, 0, 0));
@@ -43,11 +46,13 @@ Lifted Program::lift(const Instr& instr) {
   erase(*block->last);
 
   Lifted lifted{&instr, target.bytesOf(instr)};
-  lifted.isVector = std::ranges::any_of(instr.operands(), [&](const Operand& operand) { return target.isPerLane(operand.reg); });
+  lifted.isVector =
+      std::ranges::any_of(instr.operands(), [&](const Operand& operand) { return target.isPerLane(operand.reg); });
   std::vector<Cell> cells(meaning_.values.size());
   for (const Instr& operation : *block) {
     if (operation.op == Op::ReadRegister && meaning_[operation.result()].uses == 0) continue;
-    if (!isGeneric(operation.op) || operation.defCount > 1) fail("the operation '{}' cannot be simulated", target.nameOf(operation.op));
+    if (!isGeneric(operation.op) || operation.defCount > 1)
+      fail("the operation '{}' cannot be simulated", target.nameOf(operation.op));
     Step step{{operation.op}};
     step.space = operation.access.addressSpace;
     bool varies = false;
@@ -59,7 +64,8 @@ Lifted Program::lift(const Instr& instr) {
       }
       const Value& value = meaning_[use.value()];
       step.what.types.at(step.operandCount) = value.type;
-      step.operands[step.operandCount] = value.isConstant() ? Cell{.constant = zeroExtend(value.bits, value.type.bits())} : cells[use.payload];
+      step.operands[step.operandCount] =
+          value.isConstant() ? Cell{.constant = zeroExtend(value.bits, value.type.bits())} : cells[use.payload];
       varies |= step.operands[step.operandCount++].varies;
     }
     step.what.attribute = step.attributes[0];

@@ -1,5 +1,5 @@
-// Code as the simulator runs it. Each instruction is decoded when it is first reached, and lifted to the generic operations
-// of its `does`.
+// Code as the simulator runs it. Each instruction is decoded when it is first reached, and lifted to the generic
+// operations of its `does`.
 #pragma once
 
 #include <memory>

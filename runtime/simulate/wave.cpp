@@ -32,8 +32,13 @@ u64 updated(AtomicKind kind, u64 old, u64 operand, Type type) {
 }  // namespace
 
 Wave::Wave(Program& program, Memory& memory, u64 start)
-    : program_(program), memory_(memory), target_(program.subtarget().target), laneCount_(program.subtarget().laneCount),
-      address_(start), units_(size_t{target_.unitCount} * laneCount_, kGarbage), scoreboard_(program.subtarget()) {}
+    : program_(program),
+      memory_(memory),
+      target_(program.subtarget().target),
+      laneCount_(program.subtarget().laneCount),
+      address_(start),
+      units_(size_t{target_.unitCount} * laneCount_, kGarbage),
+      scoreboard_(program.subtarget()) {}
 
 u64 Wave::read(Reg reg, u32 lane) const {
   const RegisterInfo& info = target_.registers[reg];
@@ -52,14 +57,16 @@ void Wave::run(u32 most) {
       current_ = nullptr;
       current_ = &program_.at(address_);
       next_ = address_ + current_->bytes;
-      active_ = !target_.hasLanes || target_.info(current_->instr->op).allLanes ? lowMask(laneCount_) : maskIn(target_.lanes.active);
+      active_ = !target_.hasLanes || target_.info(current_->instr->op).allLanes ? lowMask(laneCount_)
+                                                                                : maskIn(target_.lanes.active);
       check(*current_->instr);
       account(*current_->instr);
       cells_.resize(std::max<size_t>(cells_.size(), size_t{current_->cellCount + 1} * laneCount_));
       for (const Step& step : current_->steps) execute(step);
     }
   } catch (const Error& error) {
-    fail("at address {}{}: {}", zeroExtend(address_, 32), current_ ? fmt::format(", `{}`", program_.print(*current_->instr)) : "", error.what());
+    fail("at address {}{}: {}", zeroExtend(address_, 32),
+         current_ ? fmt::format(", `{}`", program_.print(*current_->instr)) : "", error.what());
   }
 }
 
@@ -77,7 +84,8 @@ void Wave::execute(const Step& step) {
     case Op::ReadState:
     case Op::WriteState:
       state_.resize(std::max<size_t>(state_.size(), step.attributes[0] + 1));
-      step.operandCount == 0 ? cell(step.result, 0) = state_[step.attributes[0]] : state_[step.attributes[0]] = operand(0);
+      step.operandCount == 0 ? cell(step.result, 0) = state_[step.attributes[0]]
+                             : state_[step.attributes[0]] = operand(0);
       return;
     case Op::Load:
     case Op::LoadZExt:
@@ -104,7 +112,9 @@ void Wave::execute(const Step& step) {
       // A jump to a computed address takes long enough for any hazard to pass.
       if (step.operands[0].index != Cell::kConstant) history_.clear();
       return;
-    case Op::Wait: return wait({static_cast<i32>(step.attributes[0]), static_cast<i32>(step.attributes[1]), static_cast<i32>(step.attributes[2])});
+    case Op::Wait:
+      return wait({static_cast<i32>(step.attributes[0]), static_cast<i32>(step.attributes[1]),
+                   static_cast<i32>(step.attributes[2])});
     case Op::Pause:
       history_.front().repeats = step.attributes[0];
       cycles += step.attributes[0] - 1;
@@ -119,13 +129,15 @@ void Wave::execute(const Step& step) {
   }
   if (step.what.result.bits() > 64 || step.what.types[0].bits() > 64) return moveLimbs(step);
   forLanes(step, [&](u32 lane) {
-    cell(step.result, lane) = calculate(step.what, {operand(0, lane), operand(1, lane), operand(2, lane), operand(3, lane)}, keepsDenormals);
+    cell(step.result, lane) =
+        calculate(step.what, {operand(0, lane), operand(1, lane), operand(2, lane), operand(3, lane)}, keepsDenormals);
   });
 }
 
 void Wave::moveLimbs(const Step& step) {
   const Op op = step.what.op;
-  if (std::max(step.what.result.bits(), step.what.types[0].bits()) != 128 || (op != Op::Low && op != Op::High && op != Op::Pair))
+  if (std::max(step.what.result.bits(), step.what.types[0].bits()) != 128 ||
+      (op != Op::Low && op != Op::High && op != Op::Pair))
     fail("the operation '{}' cannot be simulated at this width", genericInfo(op).name);
   forLanes(step, [&](u32 lane) {
     cell(step.result, lane) = valueOf(step.operands[0], lane, op == Op::High ? 1 : 0);
@@ -161,7 +173,8 @@ void Wave::writeRegister(const Step& step) {
   const RegisterInfo& info = target_.registers[reg];
   for (u64 lanes = target_.isPerLane(reg) ? active_ : 1; lanes != 0; lanes &= lanes - 1) {
     const u32 lane = std::countr_zero(lanes);
-    for (u32 i = 0; i < info.unitCount; ++i) unit(info.firstUnit + i, lane) = valueOf(source, lane, i / 2) >> (i % 2 * kUnitBits);
+    for (u32 i = 0; i < info.unitCount; ++i)
+      unit(info.firstUnit + i, lane) = valueOf(source, lane, i / 2) >> (i % 2 * kUnitBits);
   }
 }
 
@@ -206,8 +219,10 @@ void Wave::access(const Step& step, u32 lane) {
   const u32 bytes = isNarrow ? step.attributes[0] / 8 : type.bytes();
   for (u32 limb = 0; 8 * limb < bytes; ++limb) {
     const u64 stored = stores ? operand(0, limb) : 0;
-    const u64 old = transfer(step, lane, address + u64{8} * limb, std::min(bytes - 8 * limb, 8U), stores ? &stored : nullptr);
-    if (!stores) cell(step.result, lane, limb) = op == Op::LoadSExt ? zeroExtend(signExtend(old, 8 * bytes), type.bits()) : old;
+    const u64 old =
+        transfer(step, lane, address + u64{8} * limb, std::min(bytes - 8 * limb, 8U), stores ? &stored : nullptr);
+    if (!stores)
+      cell(step.result, lane, limb) = op == Op::LoadSExt ? zeroExtend(signExtend(old, 8 * bytes), type.bits()) : old;
   }
   if (op != Op::AtomicUpdate && op != Op::CompareExchange) return;
   if (address % bytes != 0) fail("lane {} makes an atomic access that is not aligned", lane);

@@ -54,8 +54,12 @@ class Wave {
   void wait(const Scoreboard::Counts& counts);
 
   // wave.cpp
-  u64& cell(const Cell& place, u32 lane, u32 limb = 0) { return cells_[size_t{place.index + limb} * laneCount_ + (place.varies ? lane : 0)]; }
-  u64 valueOf(const Cell& place, u32 lane, u32 limb = 0) { return place.index == Cell::kConstant ? place.constant : cell(place, lane, limb); }
+  u64& cell(const Cell& place, u32 lane, u32 limb = 0) {
+    return cells_[size_t{place.index + limb} * laneCount_ + (place.varies ? lane : 0)];
+  }
+  u64 valueOf(const Cell& place, u32 lane, u32 limb = 0) {
+    return place.index == Cell::kConstant ? place.constant : cell(place, lane, limb);
+  }
   u64 maskIn(Reg reg) const;
   template <class Visit>
   void forLanes(const Step& step, Visit&& visit);

@@ -24,7 +24,8 @@ std::span<const Reg> budget(Function& function, bool perLane) {
 std::span<const Reg> vectorBudget(Function& function) { return budget(function, true); }
 
 bool outlastsCalls(const Function& function, Reg reg) {
-  return !function.frame.makesCalls || function.subtarget->target.anyUnitIn(function.subtarget->convention({}).preserved, reg);
+  return !function.frame.makesCalls ||
+         function.subtarget->target.anyUnitIn(function.subtarget->convention({}).preserved, reg);
 }
 
 UnitSet unitsOverBudget(Function& function) {

@@ -7,13 +7,16 @@ void HazardProbe::forEachRegister(const Instr& instr, bool reads, Visit&& visit)
   const auto offer = [&](const Operand& operand) {
     if (operand.reg && target_->registers[operand.reg].bank == hazard_->bank) visit(operand.reg);
   };
-  if (!reads || hazard_->through.empty() || isGeneric(instr.op)) return void(std::ranges::for_each(reads ? instr.uses() : instr.defs(), offer));
+  if (!reads || hazard_->through.empty() || isGeneric(instr.op))
+    return void(std::ranges::for_each(reads ? instr.uses() : instr.defs(), offer));
   for (const Parameter& parameter : target_->info(instr.op).parameters) {
-    if (!parameter.isResult && std::ranges::count(hazard_->through, parameter.type) > 0) offer(instr.use(parameter.index));
+    if (!parameter.isResult && std::ranges::count(hazard_->through, parameter.type) > 0)
+      offer(instr.use(parameter.index));
   }
 }
 
-HazardProbe::HazardProbe(const Target& target, const Hazard& hazard, const Instr& later) : target_(&target), hazard_(&hazard) {
+HazardProbe::HazardProbe(const Target& target, const Hazard& hazard, const Instr& later)
+    : target_(&target), hazard_(&hazard) {
   forEachRegister(later, !hazard.overwrites, [&](Reg reg) {
     target.addUnits(units_, reg);
     ++count_;
@@ -23,7 +26,8 @@ HazardProbe::HazardProbe(const Target& target, const Hazard& hazard, const Instr
 HazardProbe::Finding HazardProbe::step(const Instr& earlier, u32 repeats) {
   const KindSet kinds = kindsOf(*target_, earlier);
   bool isHit = false;
-  if (kinds & hazard_->after) forEachRegister(earlier, hazard_->overwrites, [&](Reg reg) { isHit |= target_->anyUnitIn(units_, reg); });
+  if (kinds & hazard_->after)
+    forEachRegister(earlier, hazard_->overwrites, [&](Reg reg) { isHit |= target_->anyUnitIn(units_, reg); });
   if (isHit) return Finding::Hit;
   if (isGeneric(earlier.op)) return Finding::Undecided;
   for (size_t i = 0; const auto& [count, counted] : hazard_->limits) {

@@ -20,7 +20,7 @@ struct Options {
   bool functionSections = false;
   bool dataSections = false;
 
-  u32 stackLimit = 0;  ///< Replaces the limit on frames of a target that has one.
+  u32 stackLimit = 0;                            ///< Replaces the limit on frames of a target that has one.
   u32 scalarRegisters = 0, vectorRegisters = 0;  ///< If set, these lower the budgets of a target with lanes.
 
   u32 threads = 0;  ///< Zero for one per available core.

@@ -10,7 +10,8 @@ Scoreboard::Scoreboard(const Subtarget& subtarget) : target_(&subtarget.target) 
 
 /// Ordered accesses finish in order, so one is done once no more are in flight than came after it.
 i32 Scoreboard::countFor(const Result& result) const {
-  return result.isOrdered ? std::min<i32>(issued_[result.counter] - result.ticket, counters_[result.counter]->most - 1) : 0;
+  return result.isOrdered ? std::min<i32>(issued_[result.counter] - result.ticket, counters_[result.counter]->most - 1)
+                          : 0;
 }
 
 u32 Scoreboard::countersOf(const Instr& instr) const {
@@ -63,7 +64,9 @@ void Scoreboard::issue(const Instr& instr) {
     isBusy_[which] = true;
     issued_[which] += isOrdered;
     for (const Operand& def : instr.defs().first(info.defCount)) {
-      std::erase_if(results_, [&](const Result& old) { return old.reg == def.reg && old.counter == which && old.isOrdered && isOrdered; });
+      std::erase_if(results_, [&](const Result& old) {
+        return old.reg == def.reg && old.counter == which && old.isOrdered && isOrdered;
+      });
       results_.push_back({def.reg, which, isOrdered, issued_[which]});
       target_->addUnits(awaited_, def.reg);
     }

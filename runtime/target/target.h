@@ -60,9 +60,9 @@ struct RegisterInfo {
   u8 unitCount;
   u8 bank;
   u16 encoding;
-  i16 dwarf;     ///< Negative if it has no number.
-  ClassId home;  ///< The first class that lists it, which says how to copy and save it.
-  u64 classes;   ///< A bit for each class that it belongs to.
+  i16 dwarf;         ///< Negative if it has no number.
+  ClassId home;      ///< The first class that lists it, which says how to copy and save it.
+  u64 classes;       ///< A bit for each class that it belongs to.
   FeatureSet needs;  ///< It exists only with these.
 
   u32 endUnit() const { return firstUnit + unitCount; }
@@ -132,7 +132,7 @@ struct BitPiece {
   u8 wordOffset, wordBytes;  ///< Unused in the bits of a form, which are one number.
   u8 position, width;
   i8 parameter;
-  u8 from;       ///< The lowest bit of the parameter's encoding that it holds.
+  u8 from;  ///< The lowest bit of the parameter's encoding that it holds.
   u64 constant;
 };
 
@@ -182,8 +182,8 @@ struct OperandType {
   bool relative = false;
   i32 bias = 0;
   std::span<const RelocationChoice> relocations;
-  u8 relocationOffset = 0;        ///< From the start of the instruction.
-  u8 bits = 0;                    ///< Of its encoding.
+  u8 relocationOffset = 0;       ///< From the start of the instruction.
+  u8 bits = 0;                   ///< Of its encoding.
   i64 (*decode)(i64) = nullptr;  ///< For a coded immediate, the value that a code stands for.
 
   bool fits(i64 value) const {
@@ -346,7 +346,7 @@ struct Hazard {
   FeatureTest applies;
   KindSet after, before;
   u8 bank;
-  bool overwrites;  ///< It is the first that reads, and the second that writes.
+  bool overwrites;                              ///< It is the first that reads, and the second that writes.
   std::span<const OperandType* const> through;  ///< If there are any, only these operands count as reading.
   std::span<const Limit> limits;
 };
@@ -364,7 +364,7 @@ struct Input {
   std::string_view name;
   Op op;
   Type type;
-  Reg passedIn;             ///< By a call, if it is.
+  Reg passedIn;  ///< By a call, if it is.
   /// A callee that has all of these attributes does not need it. With none, it is the call itself that gives it.
   std::span<const std::string_view> unless;
 };
@@ -389,7 +389,7 @@ struct LaneInfo {
   /// How many registers a function may use, and how many vector registers are worth using to hide latency.
   Query scalarBudget, vectorBudget, vectorGoal;
   std::span<const Reg> favouredMasks;  ///< Instructions are shorter with a mask in one of these.
-  Reg active;  ///< The execution mask.
+  Reg active;                          ///< The execution mask.
   u32 kernelAlignment;
   Reg discarding;  ///< Reads as zero, whatever is written to it.
   std::span<const Input> inputs;
@@ -459,7 +459,7 @@ struct Target {
   bool hasLibrary;
   bool hasLanes;
   bool choosesEncodings;  ///< Some instruction has several.
-  bool writesDebugInfo;  ///< Its FormatExtension has a DebugWriter.
+  bool writesDebugInfo;   ///< Its FormatExtension has a DebugWriter.
   FeatureSet requiredFeatures;
   FeatureSet bigEndian;  ///< The feature that makes it so, if any.
 

@@ -15,8 +15,10 @@ constexpr u8 kGarbage = 0xA5;
 }  // namespace
 
 DeviceMemory::DeviceMemory(const Subtarget& subtarget)
-    : laneCount_(subtarget.laneCount), flatScratch_(subtarget.target.findRegister("flat_scratch_lo", subtarget.features)),
-      target_(subtarget.target), scratch_(allocate("scratch memory", {}, true)) {}
+    : laneCount_(subtarget.laneCount),
+      flatScratch_(subtarget.target.findRegister("flat_scratch_lo", subtarget.features)),
+      target_(subtarget.target),
+      scratch_(allocate("scratch memory", {}, true)) {}
 
 u64 DeviceMemory::allocate(std::string name, std::vector<u8> bytes, bool isWritable, u32 granule) {
   const size_t size = bytes.size();
@@ -61,14 +63,16 @@ u8* DeviceMemory::locate(const Wave& wave, u32 lane, u8 space, u64 address, u32 
   const u64 window = space == kFlat ? address & ~lowMask(32) : 0;
   if (space == kShared || window == kSharedWindow) {
     const auto offset = static_cast<u32>(address);
-    if (u64{offset} + bytes > shared_.size()) fail("lane {} accesses byte {} of local memory, which has {}", lane, offset, shared_.size());
+    if (u64{offset} + bytes > shared_.size())
+      fail("lane {} accesses byte {} of local memory, which has {}", lane, offset, shared_.size());
     return &shared_[offset];
   }
   if (window == kPrivateWindow && flatScratch_) {
     const u32 low = target_.registers[flatScratch_].firstUnit;
     return locatePrivate(wave, lane, u64{wave.unit(low + 1)} << 32 | wave.unit(low), address, bytes);
   }
-  if (space == kPrivate || window == kPrivateWindow) return locatePrivate(wave, lane, scratch_ + scratchOffset(wave), address, bytes);
+  if (space == kPrivate || window == kPrivateWindow)
+    return locatePrivate(wave, lane, scratch_ + scratchOffset(wave), address, bytes);
   return locateGlobal(wave, lane, address, bytes, writes);
 }
 

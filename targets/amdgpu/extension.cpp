@@ -21,9 +21,10 @@ struct Chip {
   u32 number;
   bool hasXnack = false, hasEcc = false;
 };
-constexpr Chip kChips[] = {{"gfx900", 0x2C, true}, {"gfx902", 0x2D, true}, {"gfx904", 0x2E, true}, {"gfx906", 0x2F, true, true},
-                           {"gfx909", 0x31, true}, {"gfx90c", 0x32, true}, {"gfx1100", 0x41},      {"gfx1101", 0x46},
-                           {"gfx1102", 0x47},      {"gfx1103", 0x44}};
+constexpr Chip kChips[] = {
+    {"gfx900", 0x2C, true}, {"gfx902", 0x2D, true}, {"gfx904", 0x2E, true}, {"gfx906", 0x2F, true, true},
+    {"gfx909", 0x31, true}, {"gfx90c", 0x32, true}, {"gfx1100", 0x41},      {"gfx1101", 0x46},
+    {"gfx1102", 0x47},      {"gfx1103", 0x44}};
 enum Setting : u8 { kUnsupported, kEither, kOff, kOn };
 constexpr u32 kXnackShift = 8;
 constexpr u32 kEccShift = 10;
@@ -33,12 +34,14 @@ std::string targetId(const EmitContext& context) {
   const Module& module = context.module;
   std::string id;
   for (size_t i = 0; i < std::max<size_t>(module.bodies.size(), 1); ++i) {
-    const Attributes attributes = module.bodies.empty() ? Attributes() : module.attributes[module.symbols[module.bodies[i]].attributes];
+    const Attributes attributes =
+        module.bodies.empty() ? Attributes() : module.attributes[module.symbols[module.bodies[i]].attributes];
     std::string own(attributes.has("target-cpu") ? attributes.value("target-cpu") : context.machine.processor);
     const auto* chip = std::ranges::find(kChips, own, &Chip::name);
     if (chip == std::end(kChips)) fail("name a processor with -mcpu");
     const std::string features = std::string(attributes.value("target-features")) + context.machine.options->features;
-    for (const auto& [name, isSupported] : {std::pair<std::string, bool>("sramecc", chip->hasEcc), {"xnack", chip->hasXnack}}) {
+    for (const auto& [name, isSupported] :
+         {std::pair<std::string, bool>("sramecc", chip->hasEcc), {"xnack", chip->hasXnack}}) {
       if (const size_t at = features.rfind(name); isSupported && at != std::string::npos)
         own += ":" + name + (at > 0 && features[at - 1] == '-' ? "-" : "+");
     }
@@ -52,7 +55,10 @@ u32 flagsFor(std::string_view id) {
   const auto* chip = std::ranges::find(kChips, id.substr(0, id.find(':')), &Chip::name);
   if (chip == std::end(kChips)) fail("the processor '{}' is not supported for amdgpu", id);
   const auto setting = [&](const std::string& name, bool isSupported) -> u32 {
-    return !isSupported ? kUnsupported : id.find(name + "+") != id.npos ? kOn : id.find(name + "-") != id.npos ? kOff : kEither;
+    return !isSupported                     ? kUnsupported
+           : id.find(name + "+") != id.npos ? kOn
+           : id.find(name + "-") != id.npos ? kOff
+                                            : kEither;
   };
   return chip->number | setting("xnack", chip->hasXnack) << kXnackShift | setting("sramecc", chip->hasEcc) << kEccShift;
 }
@@ -100,7 +106,8 @@ Needs registersUsed(const Function& function) {
     while (most > 0 && !used.has(start + most - 1)) --most;
     return most;
   };
-  return {count("v0", 256), count("s0", isGfx9(*function.subtarget) ? kMostScalars : 106), function.lanes.frameBytes, function.lanes.callsIndirectly};
+  return {count("v0", 256), count("s0", isGfx9(*function.subtarget) ? kMostScalars : 106), function.lanes.frameBytes,
+          function.lanes.callsIndirectly};
 }
 
 /// All but the fields that depend on the functions that it calls.
@@ -114,16 +121,24 @@ Descriptor startDescriptor(const Function& kernel) {
   };
   const std::string_view general = attributes.value("denormal-fp-math");
   Descriptor descriptor{.sharedBytes = kernel.lanes.sharedBytes};
-  descriptor.resources1 = denormals(attributes.has("denormal-fp-math-f32") ? attributes.value("denormal-fp-math-f32") : general) << kSingleDenormals |
-                          denormals(general) << kOtherDenormals | u32{attributes.value("amdgpu-dx10-clamp") != "false"} << kClampsNan |
-                          u32{attributes.value("amdgpu-ieee") != "false"} << kIeeeMode;
+  descriptor.resources1 =
+      denormals(attributes.has("denormal-fp-math-f32") ? attributes.value("denormal-fp-math-f32") : general)
+          << kSingleDenormals |
+      denormals(general) << kOtherDenormals | u32{attributes.value("amdgpu-dx10-clamp") != "false"} << kClampsNan |
+      u32{attributes.value("amdgpu-ieee") != "false"} << kIeeeMode;
   if (!gfx9) descriptor.resources1 |= 1U << kSpansUnits | 1U << kOrderedMemory | 1U << kForwardProgress;
   for (u32 bit = 0; const auto& [input, size] : kUserInputs) descriptor.properties |= u32{has(input)} << bit++;
   descriptor.properties |= u32{!gfx9} << kWave32;
 
-  const auto usesAxis = [&](const std::string& axis) { return has("lane_id_" + axis) || (has("lane_ids") && !attributes.has("amdgpu-no-workitem-id-" + axis)); };
+  const auto usesAxis = [&](const std::string& axis) {
+    return has("lane_id_" + axis) || (has("lane_ids") && !attributes.has("amdgpu-no-workitem-id-" + axis));
+  };
   const u32 userRegisters = kernel.subtarget->target.registers[inputRegister(kernel, "group_id_x")].encoding;
-  descriptor.resources2 = userRegisters << kUserRegisters | (usesAxis("z") ? 2 : usesAxis("y") ? 1 : 0) << kLaneAxes |
+  descriptor.resources2 = userRegisters << kUserRegisters |
+                          (usesAxis("z")   ? 2
+                           : usesAxis("y") ? 1
+                                           : 0)
+                              << kLaneAxes |
                           (1 | u32{has("group_id_y")} << 1 | u32{has("group_id_z")} << 2) << kGroupIdX;
   return descriptor;
 }
@@ -133,12 +148,16 @@ class CodeObject final : public FormatExtension {
   void summarize(const Function& function, std::vector<u8>& /*summary*/) const override {
     const Subtarget& subtarget = *function.subtarget;
     const auto isOn = [&](std::string_view name) {
-      return (subtarget.features >> (std::ranges::find(subtarget.target.features, name, &Feature::name) - subtarget.target.features.begin())) & 1;
+      return (subtarget.features >> (std::ranges::find(subtarget.target.features, name, &Feature::name) -
+                                     subtarget.target.features.begin())) &
+             1;
     };
-    if (isOn("wavefrontsize32") && isOn("wavefrontsize64")) fail("only waves of {} lanes are supported on this processor", subtarget.laneCount);
+    if (isOn("wavefrontsize32") && isOn("wavefrontsize64"))
+      fail("only waves of {} lanes are supported on this processor", subtarget.laneCount);
     Summary summary{registersUsed(function), {}, function.frame.makesCalls};
     for (const Reference& reference : function.references) {
-      if (reference.base == Reference::Base::Symbol && function.module->symbols[SymbolId(reference.index)].kind != Symbol::Kind::Variable)
+      if (reference.base == Reference::Base::Symbol &&
+          function.module->symbols[SymbolId(reference.index)].kind != Symbol::Kind::Variable)
         summary.named.emplace_back(reference.index);
     }
     if (function.lanes.isKernel) {
@@ -151,7 +170,8 @@ class CodeObject final : public FormatExtension {
     summaries_[function.symbol.index] = std::move(summary);
   }
 
-  void describeFunctions(Outline& outline, const EmitContext& context, std::span<const std::span<const u8>> /*summaries*/) override {
+  void describeFunctions(Outline& outline, const EmitContext& context,
+                         std::span<const std::span<const u8>> /*summaries*/) override {
     const std::string id = targetId(context);
     outline.object.flags = flagsFor(id);
     setVersion(outline.object, versionOf(context.module));
@@ -165,7 +185,9 @@ class CodeObject final : public FormatExtension {
       addDescriptor(outline, function, descriptors, summary.descriptor);
       kernels.push_back(std::move(summary.entry));
     }
-    addNote(outline, {{"amdhsa.version", {1, 2}}, {"amdhsa.target", std::string(kTargetPrefix) + id}, {"amdhsa.kernels", std::move(kernels)}});
+    addNote(outline, {{"amdhsa.version", {1, 2}},
+                      {"amdhsa.target", std::string(kTargetPrefix) + id},
+                      {"amdhsa.kernels", std::move(kernels)}});
     if (id.starts_with("gfx11")) padCode(outline);
   }
 
@@ -188,7 +210,8 @@ class CodeObject final : public FormatExtension {
 
   void readFlags(u32 flags, Options& options) const override {
     const auto* chip = std::ranges::find(kChips, flags & 0xFF, &Chip::number);
-    if (options.cpu.empty() && chip == std::end(kChips)) fail("the processor with the ELF number {:#x} is not supported", flags & 0xFF);
+    if (options.cpu.empty() && chip == std::end(kChips))
+      fail("the processor with the ELF number {:#x} is not supported", flags & 0xFF);
     if (options.cpu.empty()) options.cpu = chip->name;
     if (((flags >> kXnackShift) & 3) == kOff) options.features = "-xnack," + options.features;
   }
@@ -216,14 +239,16 @@ class CodeObject final : public FormatExtension {
         const u32 callee = summary.named[next].index;
         all.callsUnknown |= !summaries_.contains(callee);
         all.isRecursive |= done.contains(callee) && done[callee].isRecursive;
-        if (summaries_.contains(callee) && done.try_emplace(callee, Needs{.isRecursive = true}).second) open.emplace_back(callee, 0);
+        if (summaries_.contains(callee) && done.try_emplace(callee, Needs{.isRecursive = true}).second)
+          open.emplace_back(callee, 0);
         continue;
       }
       u32 deepest = 0;
-      for (const SymbolId callee : summary.named) deepest = std::max(deepest, done.contains(callee.index) ? done[callee.index].stackBytes : 0);
+      for (const SymbolId callee : summary.named)
+        deepest = std::max(deepest, done.contains(callee.index) ? done[callee.index].stackBytes : 0);
       done[index] = {.stackBytes = summary.own.stackBytes + deepest};
-      all = {std::max(all.vectors, summary.own.vectors), std::max(all.scalars, summary.own.scalars), done[index].stackBytes,
-             all.callsUnknown || summary.own.callsUnknown, all.isRecursive};
+      all = {std::max(all.vectors, summary.own.vectors), std::max(all.scalars, summary.own.scalars),
+             done[index].stackBytes, all.callsUnknown || summary.own.callsUnknown, all.isRecursive};
       open.pop_back();
     }
     return all;
@@ -231,7 +256,8 @@ class CodeObject final : public FormatExtension {
 
   static void finishKernel(Summary& kernel, Needs needs, std::string_view name) {
     if (needs.vectors > kernel.vectorBudget)
-      fail("'{}' and what it calls use {} vector registers, but its attributes allow {}", name, needs.vectors, kernel.vectorBudget);
+      fail("'{}' and what it calls use {} vector registers, but its attributes allow {}", name, needs.vectors,
+           kernel.vectorBudget);
     if (needs.callsUnknown) needs = {kernel.vectorBudget, kMostScalars, needs.stackBytes, true};
     const bool isDynamic = needs.callsUnknown || needs.isRecursive;
     // gfx9 keeps vcc, the mask for replays and the address of flat scratch after the last.
@@ -252,11 +278,18 @@ class CodeObject final : public FormatExtension {
   static void addDescriptor(Outline& outline, SymbolId kernel, SectionId section, const Descriptor& descriptor) {
     Object& object = outline.object;
     ObjectSymbol symbol = object.symbols[kernel];
-    symbol = {object.arena.copy(std::string(symbol.name) + ".kd"), 0, sizeof descriptor, section, STT_OBJECT, symbol.binding, symbol.visibility};
+    symbol = {object.arena.copy(std::string(symbol.name) + ".kd"),
+              0,
+              sizeof descriptor,
+              section,
+              STT_OBJECT,
+              symbol.binding,
+              symbol.visibility};
     const SymbolId id = object.symbols.add(symbol);
     const DataReference entry = {offsetof(Descriptor, entryOffset), 8, kernel, id};
     const auto bytes = std::bit_cast<std::array<u8, sizeof descriptor>>(descriptor);
-    outline.data.push_back({id, section, sizeof descriptor, sizeof descriptor, object.arena.copy<u8>(bytes), object.arena.copy(std::span(&entry, 1))});
+    outline.data.push_back({id, section, sizeof descriptor, sizeof descriptor, object.arena.copy<u8>(bytes),
+                            object.arena.copy(std::span(&entry, 1))});
   }
 
   static void addNote(Outline& outline, const json& metadata) {
@@ -275,9 +308,11 @@ class CodeObject final : public FormatExtension {
     constexpr u32 kLineBytes = 128;
     constexpr u32 kCodeEnd = 0xBF9F0000;
     const std::span<u8> padding = outline.object.arena.array<u8>(size_t{3} * kLineBytes);
-    for (size_t at = 0; at < padding.size(); at += sizeof kCodeEnd) storeInteger(&padding[at], kCodeEnd, sizeof kCodeEnd, false);
+    for (size_t at = 0; at < padding.size(); at += sizeof kCodeEnd)
+      storeInteger(&padding[at], kCodeEnd, sizeof kCodeEnd, false);
     for (u32 i = 0; const Section& section : outline.object.sections) {
-      if (section.flags & SHF_EXECINSTR) outline.data.push_back({{}, SectionId(i), kLineBytes, padding.size(), padding});
+      if (section.flags & SHF_EXECINSTR)
+        outline.data.push_back({{}, SectionId(i), kLineBytes, padding.size(), padding});
       ++i;
     }
   }

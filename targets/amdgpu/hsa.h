@@ -20,15 +20,24 @@ struct Descriptor {
 static_assert(sizeof(Descriptor) == 64 && std::endian::native == std::endian::little);
 
 /// Where each field starts.
-enum Resources1 : u8 { kVectorBlocks = 0, kScalarBlocks = 6, kSingleDenormals = 16, kOtherDenormals = 18, kClampsNan = 21,
-                       kIeeeMode = 23, kSpansUnits = 29, kOrderedMemory = 30, kForwardProgress = 31 };
+enum Resources1 : u8 {
+  kVectorBlocks = 0,
+  kScalarBlocks = 6,
+  kSingleDenormals = 16,
+  kOtherDenormals = 18,
+  kClampsNan = 21,
+  kIeeeMode = 23,
+  kSpansUnits = 29,
+  kOrderedMemory = 30,
+  kForwardProgress = 31
+};
 enum Resources2 : u8 { kHasScratch = 0, kUserRegisters = 1, kGroupIdX = 7, kLaneAxes = 11 };
 enum Property : u8 { kWave32 = 10, kDynamicStack = 11 };
 
 /// The inputs that the first properties turn on, in the order of their bits and of their registers.
-inline constexpr std::pair<std::string_view, u32> kUserInputs[] = {
-    {"scratch_descriptor", 4}, {"dispatch_packet", 2}, {"queue_address", 2},
-    {"kernel_arguments", 2},   {"dispatch_id", 2},     {"flat_scratch_low", 2}};
+inline constexpr std::pair<std::string_view, u32> kUserInputs[] = {{"scratch_descriptor", 4}, {"dispatch_packet", 2},
+                                                                   {"queue_address", 2},      {"kernel_arguments", 2},
+                                                                   {"dispatch_id", 2},        {"flat_scratch_low", 2}};
 
 inline constexpr std::string_view kNoteOwner("AMDGPU\0", 8);
 inline constexpr u32 kMetadataNote = 32;

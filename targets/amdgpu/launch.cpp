@@ -42,7 +42,9 @@ std::string toHex(std::span<const u8> bytes) {
 json readMetadata(const ElfFile& code) {
   for (const ElfFile::Section& section : code.sections) {
     for (u64 at = 0; section.type == SHT_NOTE && at < section.bytes.size();) {
-      const auto field = [&](u32 index) { return loadInteger(partOfFile(section.bytes, at + u64{4} * index, 4).data(), 4, false); };
+      const auto field = [&](u32 index) {
+        return loadInteger(partOfFile(section.bytes, at + u64{4} * index, 4).data(), 4, false);
+      };
       const u64 start = at + 12 + alignUp(field(0), 4);
       if (field(2) == kMetadataNote) return json::from_msgpack(partOfFile(section.bytes, start, field(1)));
       at = start + alignUp(field(1), 4);
@@ -54,12 +56,17 @@ json readMetadata(const ElfFile& code) {
 class Launch {
  public:
   Launch(const ElfFile& code, const Subtarget& subtarget, json request)
-      : subtarget_(subtarget), target_(subtarget.target), request_(std::move(request)), memory_(subtarget),
-        grid_(request_.at("global_size")), group_(request_.at("local_size")) {
+      : subtarget_(subtarget),
+        target_(subtarget.target),
+        request_(std::move(request)),
+        memory_(subtarget),
+        grid_(request_.at("global_size")),
+        group_(request_.at("local_size")) {
     load(code);
     findKernel(code);
     for (size_t axis = 0; axis < 3; ++axis) {
-      if (group_[axis] == 0 || group_[axis] > kLargestGroup || grid_[axis] % group_[axis] != 0) fail("the local size must divide the global size");
+      if (group_[axis] == 0 || group_[axis] > kLargestGroup || grid_[axis] % group_[axis] != 0)
+        fail("the local size must divide the global size");
     }
     if (groupSize() > std::min(kernel_.at(".max_flat_workgroup_size").get<u32>(), kLargestGroup))
       fail("a group of {} is more than the kernel allows", groupSize());
@@ -113,11 +120,15 @@ class Launch {
     const auto symbol = std::ranges::find(symbols, name + ".kd", &ElfFile::Symbol::name);
     if (kernel_.is_null() || symbol == symbols.end()) fail("there is no kernel named '{}'", name);
     descriptorAddress_ = image_ + symbol->value;
-    std::memcpy(static_cast<void*>(&descriptor_), partOfFile(memory_.contents(image_), symbol->value, sizeof descriptor_).data(), sizeof descriptor_);
-    if (((descriptor_.properties >> kWave32) & 1) == isGfx9(subtarget_)) fail("only waves of {} lanes are supported on this processor", subtarget_.laneCount);
+    std::memcpy(static_cast<void*>(&descriptor_),
+                partOfFile(memory_.contents(image_), symbol->value, sizeof descriptor_).data(), sizeof descriptor_);
+    if (((descriptor_.properties >> kWave32) & 1) == isGfx9(subtarget_))
+      fail("only waves of {} lanes are supported on this processor", subtarget_.laneCount);
     sharedBytes_ = descriptor_.sharedBytes;
-    scratchBytes_ = !((descriptor_.resources2 >> kHasScratch) & 1) ? 0
-                    : u64{descriptor_.scratchBytes} + ((descriptor_.properties >> kDynamicStack) & 1 ? kDynamicStackBytes : 0);
+    scratchBytes_ =
+        !((descriptor_.resources2 >> kHasScratch) & 1)
+            ? 0
+            : u64{descriptor_.scratchBytes} + ((descriptor_.properties >> kDynamicStack) & 1 ? kDynamicStackBytes : 0);
     if (scratchBytes_ > kMostScratchBytes) fail("the kernel asks for too much scratch memory");
   }
 
@@ -133,9 +144,11 @@ class Launch {
     u64 address = 0;
     buffers_.push_back(0);
     if (given.contains("buffer") && kind == "global_buffer") {
-      address = buffers_.back() = memory_.allocate(fmt::format("argument {}", buffers_.size() - 1), fromHex(given["buffer"]), true);
+      address = buffers_.back() =
+          memory_.allocate(fmt::format("argument {}", buffers_.size() - 1), fromHex(given["buffer"]), true);
     } else if (given.contains("local") && kind == "dynamic_shared_pointer") {
-      address = alignUp(sharedBytes_, std::bit_ceil(std::clamp(declared.value(".pointee_align", 1U), 16U, kMostSharedBytes)));
+      address =
+          alignUp(sharedBytes_, std::bit_ceil(std::clamp(declared.value(".pointee_align", 1U), 16U, kMostSharedBytes)));
       sharedBytes_ = address + given["local"].get<u32>();
     } else if (given.contains("value")) {
       return fromHex(given["value"]);
@@ -161,7 +174,8 @@ class Launch {
       }
       if (buffers_.size() == given.size()) fail("the kernel takes more than {} arguments", given.size());
       const std::vector<u8> bytes = explicitArgument(declared, given[buffers_.size()]);
-      if (bytes.size() > size) fail("argument {} has {} bytes, but its parameter has {}", buffers_.size() - 1, bytes.size(), size);
+      if (bytes.size() > size)
+        fail("argument {} has {} bytes, but its parameter has {}", buffers_.size() - 1, bytes.size(), size);
       std::ranges::copy(bytes, segment.begin() + static_cast<i64>(offset));
     }
     if (buffers_.size() != given.size()) fail("the kernel takes {} arguments, not {}", buffers_.size(), given.size());
@@ -189,14 +203,16 @@ class Launch {
     u32 next = first;
     const u64 values[] = {memory_.scratchAddress(), packet_, 0, arguments_, 0, memory_.scratchAddress()};
     for (size_t bit = 0; const auto& [input, count] : kUserInputs) {
-      for (u32 i = 0; ((descriptor_.properties >> bit) & 1) && i < count; ++i) wave.unit(next++) = i < 2 ? values[bit] >> 32 * i : 0;
+      for (u32 i = 0; ((descriptor_.properties >> bit) & 1) && i < count; ++i)
+        wave.unit(next++) = i < 2 ? values[bit] >> 32 * i : 0;
       ++bit;
     }
     next = first + ((descriptor_.resources2 >> kUserRegisters) & 31);
     for (u32 axis = 0; axis < 3; ++axis) {
       if ((descriptor_.resources2 >> (kGroupIdX + axis)) & 1) wave.unit(next++) = id[axis];
     }
-    if (isGfx9(subtarget_) && ((descriptor_.resources2 >> kHasScratch) & 1)) wave.unit(next) = memory_.scratchOffset(wave);
+    if (isGfx9(subtarget_) && ((descriptor_.resources2 >> kHasScratch) & 1))
+      wave.unit(next) = memory_.scratchOffset(wave);
     wave.write(target_.findRegister("src_shared_base"), DeviceMemory::kSharedWindow);
     wave.write(target_.findRegister("src_private_base"), DeviceMemory::kPrivateWindow);
     // The registers from 102 up are not counted.
@@ -216,7 +232,8 @@ class Launch {
         isGfx9(subtarget_) ? wave.unit(first + axis, lane) = id[axis] : wave.unit(first, lane) |= id[axis] << 10 * axis;
     }
     const u32 allocated = ((descriptor_.resources1 & 63) + 1) * vectorGranule(isGfx9(subtarget_));
-    for (u32 i = std::min(allocated, kernel_.at(".vgpr_count").get<u32>()); i < 256; ++i) wave.undeclared.add(first + i);
+    for (u32 i = std::min(allocated, kernel_.at(".vgpr_count").get<u32>()); i < 256; ++i)
+      wave.undeclared.add(first + i);
   }
 
   void runGroup(Program& program, const Size& id) {
@@ -244,9 +261,7 @@ class Launch {
     }
   }
 
-  void runWave(Wave& wave, const Size& id) const try {
-    wave.run(kTurn);
-  } catch (const Error& error) {
+  void runWave(Wave& wave, const Size& id) const try { wave.run(kTurn); } catch (const Error& error) {
     fail("in wave {} of group ({}, {}, {}), {}", wave.number, id[0], id[1], id[2], error.what());
   }
 

@@ -16,10 +16,18 @@ struct Hidden {
   std::string_view unless;
 };
 constexpr Hidden kHidden[] = {
-    {"block_count_x", 0, 4},    {"block_count_y", 4, 4},    {"block_count_z", 8, 4},
-    {"group_size_x", 12, 2},    {"group_size_y", 14, 2},    {"group_size_z", 16, 2},
-    {"remainder_x", 18, 2},     {"remainder_y", 20, 2},     {"remainder_z", 22, 2},
-    {"global_offset_x", 40, 8}, {"global_offset_y", 48, 8}, {"global_offset_z", 56, 8},
+    {"block_count_x", 0, 4},
+    {"block_count_y", 4, 4},
+    {"block_count_z", 8, 4},
+    {"group_size_x", 12, 2},
+    {"group_size_y", 14, 2},
+    {"group_size_z", 16, 2},
+    {"remainder_x", 18, 2},
+    {"remainder_y", 20, 2},
+    {"remainder_z", 22, 2},
+    {"global_offset_x", 40, 8},
+    {"global_offset_y", 48, 8},
+    {"global_offset_z", 56, 8},
     {"grid_dims", 64, 2},
     {"hostcall_buffer", 80, 8, "amdgpu-no-hostcall-ptr"},
     {"multigrid_sync_arg", 88, 8, "amdgpu-no-multigrid-sync-arg"},
@@ -48,14 +56,21 @@ json describeArgument(const Function& kernel, const Argument& argument, u32 offs
   json entry;
   entry[".offset"] = offset;
   entry[".size"] = argument.parameterBytes;
-  const bool isPointer = argument.isPointer && !argument.byReference && argument.parameterBytes == argument.type.bytes();
+  const bool isPointer =
+      argument.isPointer && !argument.byReference && argument.parameterBytes == argument.type.bytes();
   const bool isShared = isPointer && argument.addressSpace == kernel.subtarget->target.lanes.sharedSpace;
   const std::string_view type = stated("kernel_arg_base_type");
-  entry[".value_kind"] = !isPointer ? "by_value" : isShared ? "dynamic_shared_pointer" : type.starts_with("image") ? "image"
-                         : type == "sampler_t" ? "sampler" : "global_buffer";
-  if (isPointer && argument.addressSpace < std::size(kSpaceNames)) entry[".address_space"] = kSpaceNames[argument.addressSpace];
+  entry[".value_kind"] = !isPointer                  ? "by_value"
+                         : isShared                  ? "dynamic_shared_pointer"
+                         : type.starts_with("image") ? "image"
+                         : type == "sampler_t"       ? "sampler"
+                                                     : "global_buffer";
+  if (isPointer && argument.addressSpace < std::size(kSpaceNames))
+    entry[".address_space"] = kSpaceNames[argument.addressSpace];
   if (isShared) entry[".pointee_align"] = std::max(argument.pointeeAlignment, 1U);
-  for (const auto& [key, list] : {std::pair(".name", "kernel_arg_name"), {".type_name", "kernel_arg_type"}, {".access", "kernel_arg_access_qual"}}) {
+  for (const auto& [key, list] : {std::pair(".name", "kernel_arg_name"),
+                                  {".type_name", "kernel_arg_type"},
+                                  {".access", "kernel_arg_access_qual"}}) {
     if (const std::string_view text = stated(list); !text.empty() && text != "none") entry[key] = text;
   }
   const std::string_view qualifiers = stated("kernel_arg_type_qual");
@@ -113,11 +128,13 @@ json describeKernel(const Function& kernel) {
   entry[".sgpr_spill_count"] = kernel.lanes.scalarSpills;
   entry[".vgpr_spill_count"] = kernel.lanes.vectorSpills;
   if (attributes.value("uniform-work-group-size") == "true") entry[".uniform_work_group_size"] = 1;
-  for (const auto& [key, list] : {std::pair(".reqd_workgroup_size", "reqd_work_group_size"), {".workgroup_size_hint", "work_group_size_hint"}}) {
+  for (const auto& [key, list] :
+       {std::pair(".reqd_workgroup_size", "reqd_work_group_size"), {".workgroup_size_hint", "work_group_size_hint"}}) {
     if (!attached(kernel, list).empty()) entry[key] = numbers(kernel, attached(kernel, list));
   }
   const MetadataSource* source = kernel.module->metadata;
-  if (const auto versions = source ? source->named("opencl.ocl.version") : std::span<const MetadataId>(); !versions.empty()) {
+  if (const auto versions = source ? source->named("opencl.ocl.version") : std::span<const MetadataId>();
+      !versions.empty()) {
     entry[".language"] = "OpenCL C";
     entry[".language_version"] = numbers(kernel, kernel.metadata->operands(versions[0]));
   }

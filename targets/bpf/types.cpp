@@ -279,9 +279,8 @@ void TypeTranslator::addDeclarationTags(MetadataId annotations, TypeNumber owner
 }
 
 TypeNumber TypeTranslator::addTypeTags(MetadataId annotations, TypeNumber base) {
-  forEachAnnotation(annotations, "btf_type_tag", [&](std::string_view tag) {
-    base = btf_.add({Btf::kTypeTag, tag, base});
-  });
+  forEachAnnotation(annotations, "btf_type_tag",
+                    [&](std::string_view tag) { base = btf_.add({Btf::kTypeTag, tag, base}); });
   return base;
 }
 

@@ -55,8 +55,7 @@ struct inner_map {
   __uint(type, BPF_MAP_TYPE_ARRAY);
   __uint(max_entries, 1);
   __type(key, int);
-  __type(
-      value, struct map_value { long in_full; });
+  __type(value, struct map_value { long in_full; });
 } inner SEC(".maps");
 
 struct {

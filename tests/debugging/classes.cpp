@@ -24,7 +24,7 @@ template <class T, int kScale, class... Rest>
 struct Box : Shape {
   __attribute__((noinline)) int area() const override;
   T width = 3;
-  T Box::*chosen = &Box::width;
+  T Box::* chosen = &Box::width;
   union {
     int whole = 258;
     short halves[2];

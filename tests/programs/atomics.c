@@ -4,27 +4,29 @@
 
 #include "support/check.h"
 
-#define CHECK_WIDTH(T)                                                                                 \
-  do {                                                                                                 \
-    static struct { T before, value, after; } cell = {-1, 0, -1};                                      \
-    T* p = OPAQUE(&cell.value);                                                                        \
-    const T top = (T)1 << (sizeof(T) * 8 - 2);                                                         \
-    __atomic_store_n(p, top, __ATOMIC_RELEASE);                                                        \
-    CHECK(__atomic_fetch_sub(p, 1, __ATOMIC_RELAXED) == top);                                          \
-    CHECK(__atomic_add_fetch(p, 7, __ATOMIC_ACQ_REL) == top + 6);                                      \
-    CHECK(__atomic_fetch_and(p, 12, __ATOMIC_SEQ_CST) == top + 6);                                     \
-    CHECK(__atomic_fetch_or(p, 3, __ATOMIC_ACQUIRE) == 4);                                             \
-    CHECK(__atomic_fetch_xor(p, 5, __ATOMIC_RELEASE) == 7);                                            \
-    CHECK(__atomic_fetch_nand(p, 3, __ATOMIC_SEQ_CST) == 2);                                           \
-    CHECK(__atomic_fetch_max(p, (T)1, __ATOMIC_SEQ_CST) == (T)-3);                                     \
-    CHECK(__atomic_fetch_min(p, (T)-5, __ATOMIC_SEQ_CST) == ((T)-1 < 0 ? 1 : (T)-3));                  \
-    CHECK(__atomic_exchange_n(p, (T)-9, __ATOMIC_SEQ_CST) == (T)-5);                                   \
-    T expected = 1;                                                                                    \
-    CHECK(!__atomic_compare_exchange_n(p, &expected, 2, 0, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED));       \
-    CHECK(expected == (T)-9);                                                                          \
-    while (!__atomic_compare_exchange_n(p, &expected, top, 1, __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE)) {   \
-    }                                                                                                  \
-    CHECK(__atomic_load_n(p, __ATOMIC_SEQ_CST) == top && cell.before == (T)-1 && cell.after == (T)-1); \
+#define CHECK_WIDTH(T)                                                                                     \
+  do {                                                                                                     \
+    static struct {                                                                                        \
+      T before, value, after;                                                                              \
+    } cell = {-1, 0, -1};                                                                                  \
+    T* p = OPAQUE(&cell.value);                                                                            \
+    const T top = (T)1 << (sizeof(T) * 8 - 2);                                                             \
+    __atomic_store_n(p, top, __ATOMIC_RELEASE);                                                            \
+    CHECK(__atomic_fetch_sub(p, 1, __ATOMIC_RELAXED) == top);                                              \
+    CHECK(__atomic_add_fetch(p, 7, __ATOMIC_ACQ_REL) == top + 6);                                          \
+    CHECK(__atomic_fetch_and(p, 12, __ATOMIC_SEQ_CST) == top + 6);                                         \
+    CHECK(__atomic_fetch_or(p, 3, __ATOMIC_ACQUIRE) == 4);                                                 \
+    CHECK(__atomic_fetch_xor(p, 5, __ATOMIC_RELEASE) == 7);                                                \
+    CHECK(__atomic_fetch_nand(p, 3, __ATOMIC_SEQ_CST) == 2);                                               \
+    CHECK(__atomic_fetch_max(p, (T)1, __ATOMIC_SEQ_CST) == (T) - 3);                                       \
+    CHECK(__atomic_fetch_min(p, (T) - 5, __ATOMIC_SEQ_CST) == ((T) - 1 < 0 ? 1 : (T) - 3));                \
+    CHECK(__atomic_exchange_n(p, (T) - 9, __ATOMIC_SEQ_CST) == (T) - 5);                                   \
+    T expected = 1;                                                                                        \
+    CHECK(!__atomic_compare_exchange_n(p, &expected, 2, 0, __ATOMIC_SEQ_CST, __ATOMIC_RELAXED));           \
+    CHECK(expected == (T) - 9);                                                                            \
+    while (!__atomic_compare_exchange_n(p, &expected, top, 1, __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE)) {       \
+    }                                                                                                      \
+    CHECK(__atomic_load_n(p, __ATOMIC_SEQ_CST) == top && cell.before == (T) - 1 && cell.after == (T) - 1); \
   } while (0)
 
 enum { kThreads = 4, kRounds = 20000 };

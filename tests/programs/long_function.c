@@ -5,10 +5,10 @@ volatile double real;
 volatile unsigned whole;
 unsigned first, second;
 
-#define STEP(n)                        \
-  real += (n) + 0.125;                 \
-  whole += 0x12345678u + (n)*0x10001u; \
-  if (whole == 1) goto out;            \
+#define STEP(n)                          \
+  real += (n) + 0.125;                   \
+  whole += 0x12345678u + (n) * 0x10001u; \
+  if (whole == 1) goto out;              \
   *(volatile unsigned*)((n) % 2 ? &first : &second) += 1;
 #define STEP4(n) STEP(4 * (n)) STEP(4 * (n) + 1) STEP(4 * (n) + 2) STEP(4 * (n) + 3)
 #define STEP16(n) STEP4(4 * (n)) STEP4(4 * (n) + 1) STEP4(4 * (n) + 2) STEP4(4 * (n) + 3)

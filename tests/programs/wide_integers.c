@@ -27,7 +27,7 @@ SEPARATE u64 next(void) {
     const int n = next() % N;                                                                        \
     const u64 mask = N < 64 ? (1ULL << N % 64) - 1 : -1ULL;                                          \
     CHECK((u64)(U##N)(a + b) == (((u64)a + (u64)b) & mask) && OPAQUE((U##N)(a - b)) + b == a);       \
-    CHECK(a* b == slowProduct##N(a, b) && (u64)(U##N)(a * b) == ((u64)a * (u64)b & mask));           \
+    CHECK(a * b == slowProduct##N(a, b) && (u64)(U##N)(a * b) == ((u64)a * (u64)b & mask));          \
     CHECK(OPAQUE(a / b) * b + OPAQUE(a % b) == a && OPAQUE(a % b) < b);                              \
     CHECK(OPAQUE(a / (U##N)7) == a / OPAQUE((U##N)7));                                               \
     CHECK(OPAQUE(a << n) == slowProduct##N(a, (U##N)1 << n));                                        \

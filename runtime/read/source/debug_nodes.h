@@ -17,15 +17,15 @@ struct DebugField {
 
   std::string_view key;
   u8 position;
-  MetadataId Metadata::*link = nullptr;
-  i64 Metadata::*number = nullptr;
+  MetadataId Metadata::* link = nullptr;
+  i64 Metadata::* number = nullptr;
   Form form;
   u32 property = 0;
   u8 stated = 0;
 
-  constexpr DebugField(std::string_view key, u8 position, MetadataId Metadata::*link, Form form = Form::Plain)
+  constexpr DebugField(std::string_view key, u8 position, MetadataId Metadata::* link, Form form = Form::Plain)
       : key(key), position(position), link(link), form(form) {}
-  constexpr DebugField(std::string_view key, u8 position, i64 Metadata::*number, Form form = Form::Plain)
+  constexpr DebugField(std::string_view key, u8 position, i64 Metadata::* number, Form form = Form::Plain)
       : key(key), position(position), number(number), form(form) {}
   constexpr DebugField(std::string_view key, u8 position, Metadata::Property property, u8 stated = 0)
       : key(key), position(position), form(Form::Truth), property(property), stated(stated) {}

@@ -215,8 +215,10 @@ void Lexer::advance() {
     case '!': next_ = lexName(start + 1, TokenKind::Metadata); break;
     case '#': next_ = lexName(start + 1, TokenKind::Hash); break;
     case '^': next_ = lexName(start + 1, TokenKind::Summary); break;
-    case '"': next_ = lexQuoted(start, TokenKind::String); break;
-    // clang-format off
+    case '"':
+      next_ = lexQuoted(start, TokenKind::String);
+      break;
+      // clang-format off
     case ',': case '=': case '*': case '(': case ')': case '[': case ']': case '{': case '}': case '<': case '>':
     case '|':
       // clang-format on

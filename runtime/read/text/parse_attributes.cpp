@@ -98,9 +98,7 @@ bool Parser::parseConvention(u32& convention) {
   u64 stated = 0;
   switch (token_.word) {
 #define CONVENTION(keyword, number) \
-  case hashWord(#keyword):          \
-    stated = number;                \
-    break;
+  case hashWord(#keyword): stated = number; break;
 #include "read/text/conventions.def"
 #undef CONVENTION
     case "cc"_word:
