@@ -9,6 +9,12 @@
 
 namespace cg {
 
+/// Whether two address spaces can name the same bytes, if one of them is written.
+inline bool mayShareMemory(const Target& target, u8 first, u8 second) {
+  const u8 constant = target.lanes.constantSpace;
+  return first == second || ((first == 0 || second == 0) && first != constant && second != constant);
+}
+
 /// Gives addresses to the variables in shared memory that a function uses, which hold in every kernel.
 void addCommonShared(const Function& function, Machine& machine);
 

@@ -25,7 +25,7 @@ class AccessMerger final : Rewriter {
         const bool onlyReads = !(traits & (kWrites | kEffect)) && !instr.has(kVolatile);
         closeIf([&](const Group& group) {
           return (group.stores || !onlyReads) &&
-                 ((traits & kEffect) || mayShareMemory(group.space, instr.access.addressSpace));
+                 ((traits & kEffect) || mayShareMemory(target(), group.space, instr.access.addressSpace));
         });
         continue;
       }
@@ -47,11 +47,6 @@ class AccessMerger final : Rewriter {
     ArenaList<Member> members;
   };
 
-  bool mayShareMemory(u8 first, u8 second) const {
-    const u8 constant = target().lanes.constantSpace;
-    return first == second || ((first == 0 || second == 0) && first != constant && second != constant);
-  }
-
   void add(Instr& instr) {
     function().resolveUses(instr);
     const bool stores = instr.op == Op::Store;
@@ -66,7 +61,7 @@ class AccessMerger final : Rewriter {
     };
     // A later load of a group would move above this, whatever its offset.
     closeIf([&](const Group& group) {
-      if (!mayShareMemory(group.space, space) || (!group.stores && !stores))
+      if (!mayShareMemory(target(), group.space, space) || (!group.stores && !stores))
         return group.members.size() == kLargestGroup;
       return group.base != base || !group.stores || group.members.size() == kLargestGroup ||
              std::ranges::any_of(group.members, [&](const Member& other) {

@@ -10,7 +10,7 @@ namespace cg {
 namespace {
 
 __extension__ using Wide = __int128;
-using Operands = std::array<u64, 4>;
+using Inputs = std::array<u64, 4>;
 
 u32 fractionBits(Type type) { return type.bits() == 16 ? 10 : type.bits() == 32 ? 23 : 52; }
 u64 signBit(Type type) { return u64{1} << (type.bits() - 1); }
@@ -88,7 +88,7 @@ u64 saturated(Wide value, u32 bits, bool isSigned) {
   return static_cast<u64>(std::clamp<Wide>(value, isSigned ? -most - 1 : 0, most));
 }
 
-std::optional<u64> withFloats(const Calculation& what, const Operands& x, bool keepsDenormals) {
+std::optional<u64> withFloats(const Calculation& what, const Inputs& x, bool keepsDenormals) {
   const auto flush = [&](u64 bits, Type type) {
     return !keepsDenormals && type == Type::floating(32) && (bits & exponentMask(type)) == 0 ? bits & signBit(type)
                                                                                              : bits;
@@ -124,7 +124,7 @@ u64 reversed(u64 value, u32 bits, u32 group) {
   return result;
 }
 
-std::optional<u64> withIntegers(const Calculation& what, const Operands& x) {
+std::optional<u64> withIntegers(const Calculation& what, const Inputs& x) {
   const u32 bits = what.types[0].bits();
   const auto [a, b, c, unused] = x;
   const i64 signedA = signExtend(a, bits);
@@ -177,7 +177,7 @@ std::optional<u64> withIntegers(const Calculation& what, const Operands& x) {
 
 }  // namespace
 
-u64 calculate(const Calculation& what, const Operands& operands, bool keepsDenormals) {
+u64 calculate(const Calculation& what, const Inputs& operands, bool keepsDenormals) {
   std::optional<u64> result;
   switch (what.op) {
     case Op::Select: result = operands[operands[0] ? 1 : 2]; break;

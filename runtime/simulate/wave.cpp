@@ -120,6 +120,7 @@ void Wave::execute(const Step& step) {
       cycles += step.attributes[0] - 1;
       return;
     case Op::KeepDenormals: keepsDenormals = operand(0) != 0; return;
+    case Op::OffsetRegisters: return offsetRegisters(step);
     case Op::Barrier: state = State::AtBarrier; return;
     case Op::EndWave: state = State::Ended; return;
     case Op::Trap: fail("the code trapped");
@@ -145,9 +146,28 @@ void Wave::moveLimbs(const Step& step) {
   });
 }
 
+/// The instruction's own sources have been read already, from the wrong place.
+void Wave::offsetRegisters(const Step& step) {
+  sourceOffset_ = valueOf(step.operands[0], 0);
+  resultOffset_ = valueOf(step.operands[1], 0);
+  for (const Step& earlier : std::span(current_->steps.data(), &step)) {
+    if (earlier.what.op == Op::ReadRegister) readRegister(earlier);
+  }
+}
+
+u32 Wave::firstUnitOf(Reg reg, u32 offset) const {
+  const RegisterInfo& info = target_.registers[reg];
+  if (offset == 0 || !target_.isPerLane(reg)) return info.firstUnit;
+  const Reg meant = offset < target_.unitCount ? target_.registerAt(info.home, info.firstUnit + offset) : kNoReg;
+  if (!meant || target_.anyUnitIn(undeclared, meant))
+    fail("{} plus {} is beyond the registers that the kernel declares", info.name, offset);
+  return info.firstUnit + offset;
+}
+
 void Wave::readRegister(const Step& step) {
   const Reg reg = step.attributes[0];
   const RegisterInfo& info = target_.registers[reg];
+  const u32 first = firstUnitOf(reg, sourceOffset_);
   const u32 bits = step.what.result.bits();
   forLanes(step, [&](u32 lane) {
     if (bits == 1) {
@@ -155,7 +175,7 @@ void Wave::readRegister(const Step& step) {
       return;
     }
     for (u32 i = 0; i < info.unitCount; ++i) {
-      const u64 part = reg == target_.lanes.discarding ? 0 : zeroExtend(unit(info.firstUnit + i, lane), bits);
+      const u64 part = reg == target_.lanes.discarding ? 0 : zeroExtend(unit(first + i, lane), bits);
       u64& limb = cell(step.result, lane, i / 2);
       limb = i % 2 == 0 ? part : limb | part << kUnitBits;
     }
@@ -171,10 +191,11 @@ void Wave::writeRegister(const Step& step) {
     return write(reg, mask & active_);
   }
   const RegisterInfo& info = target_.registers[reg];
+  const u32 first = firstUnitOf(reg, resultOffset_);
   for (u64 lanes = target_.isPerLane(reg) ? active_ : 1; lanes != 0; lanes &= lanes - 1) {
     const u32 lane = std::countr_zero(lanes);
     for (u32 i = 0; i < info.unitCount; ++i)
-      unit(info.firstUnit + i, lane) = valueOf(source, lane, i / 2) >> (i % 2 * kUnitBits);
+      unit(first + i, lane) = valueOf(source, lane, i / 2) >> (i % 2 * kUnitBits);
   }
 }
 

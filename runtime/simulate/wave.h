@@ -64,6 +64,8 @@ class Wave {
   template <class Visit>
   void forLanes(const Step& step, Visit&& visit);
   void execute(const Step& step);
+  void offsetRegisters(const Step& step);
+  u32 firstUnitOf(Reg reg, u32 offset) const;
   void readRegister(const Step& step);
   void writeRegister(const Step& step);
   void moveLimbs(const Step& step);
@@ -81,6 +83,7 @@ class Wave {
   std::vector<u32> units_;
   std::vector<u64> cells_;
   std::vector<u64> state_;
+  u32 sourceOffset_ = 0, resultOffset_ = 0;
   Scoreboard scoreboard_;
   std::array<std::deque<u64>, 3> finishTimes_;  ///< Of the accesses in flight, by counter.
   std::deque<Executed> history_;                ///< The latest first.
