@@ -72,6 +72,10 @@ std::optional<Match> Matcher::match(std::string_view statement, FeatureSet featu
     for (const Parameter& parameter : info.parameters) {
       Operand& operand = operandOf(parameter, {});
       if (parameter.fixed) operand = Operand::physical(parameter.fixed);
+      // An encoding that does not name a source reads the result's register.
+      const bool isNamed =
+          std::ranges::contains(info.syntax, &parameter - info.parameters.data(), &SyntaxPiece::parameter);
+      if (!isNamed && !parameter.fixed && info.encodingNumber != 0) operand = operands_[0];
       if (parameter.tiedUse >= 0) operands_[info.defCount + parameter.tiedUse] = operand;
     }
     match_.instr = function_.create(targetOp(&info - target_.instrs.data()), info.defCount, info.useCount);

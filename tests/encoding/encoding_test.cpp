@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <map>
+#include <optional>
 #include <random>
 #include <set>
 
@@ -12,6 +13,7 @@
 #include "emit/code_printer.h"
 #include "emit/encoder.h"
 #include "scratch.h"
+#include "simulate/decoder.h"
 #include "target/subtarget.h"
 
 namespace cg {
@@ -22,26 +24,29 @@ struct Oracle {
   std::string name, triple, flags, processor;
 };
 
+std::ostream& operator<<(std::ostream& out, const Oracle& oracle) { return out << oracle.name; }
+
 const Oracle kOracles[] = {
     {"arm", "armv8a-linux-gnueabihf", "-mattr=+neon,+fp-armv8,+crc,+mp", "cortex-a53"},
     {"bpfel", "bpfel", "-mcpu=v4", "v4"},
     {"bpfeb", "bpfeb", "-mcpu=v4", "v4"},
+    {"gfx900", "amdgcn-amd-amdhsa", "-mcpu=gfx900", "gfx900"},
+    {"gfx1100", "amdgcn-amd-amdhsa", "-mcpu=gfx1100 -mattr=-real-true16", "gfx1100"},
 };
 
 constexpr u32 kSamplesPerShape = 40;
-constexpr u32 kSlotBytes = 16;  ///< Each sample starts at a multiple of this.
+constexpr u32 kMostSamples = 400;  ///< For one instruction, which has fewer of each shape if it has many.
+constexpr u32 kMostDraws = 200;    ///< A shape is left out if its encoding takes none of so many.
+constexpr u32 kSlotBytes = 16;     ///< Each sample starts at a multiple of this.
 
 class OperandSource {
  public:
-  explicit OperandSource(const Target& target) : target_(target) {}
+  explicit OperandSource(const Subtarget& subtarget) : target_(subtarget.target), features_(subtarget.features) {}
 
   u64 below(u64 limit) { return random_() % limit; }
 
   Operand draw(Function& function, const OperandType& type, LabelId here) {
-    if (type.kind == OperandType::Kind::Register) {
-      const std::span<const Reg> registers = target_.classes[type.registerClass].registers;
-      return Operand::physical(registers[below(registers.size())]);
-    }
+    if (type.kind == OperandType::Kind::Register) return Operand::physical(drawRegister(type.registerClass));
     if (type.kind == OperandType::Kind::Enumeration) return Operand::small(below(type.spellings.size()));
     const i64 value = immediate(type);
     // llvm-mc takes a count of steps only up to 16 bits, and no label with an offset in its place.
@@ -54,6 +59,19 @@ class OperandSource {
   }
 
  private:
+  /// Short encodings want particular registers, or the same one twice.
+  Reg drawRegister(ClassId id) {
+    for (;;) {
+      const u64 kind = target_.choosesEncodings ? below(4) : 0;
+      const std::span<const Reg> registers = kind == 1   ? target_.lanes.favouredMasks
+                                             : kind == 2 ? std::span<const Reg>(recent_)
+                                                         : target_.classes[id].registers;
+      const Reg reg = registers.empty() ? kNoReg : registers[below(registers.size())];
+      if (!target_.registers[reg].isIn(id) || (target_.registers[reg].needs & ~features_)) continue;
+      return recent_[below(recent_.size())] = reg;
+    }
+  }
+
   i64 immediate(const OperandType& type) {
     constexpr u32 kMostAttempts = 1'000'000;
     for (u32 attempt = 0; attempt < kMostAttempts; ++attempt) {
@@ -90,6 +108,8 @@ class OperandSource {
   }
 
   const Target& target_;
+  FeatureSet features_;
+  std::array<Reg, 3> recent_{};
   std::mt19937_64 random_{1};  // NOLINT(bugprone-random-generator-seed): a failure must be repeatable
 };
 
@@ -101,6 +121,7 @@ struct Shape {
 
 struct Sample {
   std::string shape;
+  Op op;
   std::string text;  ///< A label and the instruction, on one line.
   std::string bytes;
   std::string rejection;
@@ -108,41 +129,65 @@ struct Sample {
 
 class SampleMaker {
  public:
-  explicit SampleMaker(const Subtarget& subtarget) : target_(subtarget.target), source_(target_), encoder_(target_) {
+  explicit SampleMaker(const Subtarget& subtarget) : target_(subtarget.target), source_(subtarget), encoder_(target_) {
     function_.subtarget = &subtarget;
   }
 
   std::vector<Sample> makeAll() {
-    std::vector<Sample> samples;
-    for (size_t i = 0; i < target_.instrs.size(); ++i) {
-      const InstrInfo& info = target_.instrs[i];
-      if (!(info.traits & kMachine) || (info.traits & kPseudo)) continue;
+    for (const InstrInfo& info : target_.instrs) {
+      if (info.bytes == 0 || info.encodingCount > 0 || !info.available(function_.subtarget->features)) continue;
       u32 shapes = 1;
       for (const Parameter& parameter : info.parameters) shapes *= std::max<u32>(1, parameter.type->forms.size());
-      const Op op = static_cast<Op>(static_cast<u16>(Op::FirstOfTarget) + i);
-      for (u32 n = 0; n < shapes * kSamplesPerShape; ++n) {
-        samples.push_back(make({op, n / kSamplesPerShape}, n % kSamplesPerShape, samples.size()));
+      const Op op = targetOp(&info - target_.instrs.data());
+      const u32 rounds = std::clamp(kMostSamples / shapes, 1U, kSamplesPerShape);
+      for (u32 forms = 0; forms < shapes; ++forms) {
+        for (u32 round = 0; round < rounds && add({op, forms}, round);) ++round;
       }
     }
-    return samples;
+    return std::move(samples_);
   }
 
  private:
-  Sample make(Shape shape, u32 round, u32 number) {
-    function_.reset(module_, symbol_);
-    const LabelId here = function_.newLabel();
+  bool add(Shape shape, u32 round) {
+    const u32 encoding = target_.info(shape.op).encodingNumber;
+    const u32 wanted = 1 | 1U << encoding;
+    for (u32 draws = 0; draws < kMostDraws; ++draws) {
+      function_.reset(module_, symbol_);
+      const LabelId here = function_.newLabel();
+      Instr* instr = makeInstr(shape, round, here);
+      if (!instr || (encoding != 0 && (target_.encodingsFor(function_, *instr) & wanted) != wanted)) continue;
+      samples_.push_back(make(shape, instr, here));
+      return true;
+    }
+    return false;
+  }
+
+  Sample make(Shape shape, Instr* instr, LabelId here) {
     Block* block = function_.newBlock();
     block->append(function_.create(Op::Label, {}, {function_.referenceOperand(Reference::to(here))}));
-    block->append(makeInstr(shape, round, here));
+    block->append(instr);
 
     Text text;
-    CodePrinter(target_, names_, noSymbols_, text).print(function_, number);
+    CodePrinter(target_, names_, noSymbols_, text).print(function_, samples_.size());
     std::string line(text.view());
     std::ranges::replace(line, '\n', ' ');
     const std::span<const u8> bytes = encoder_.encode(function_).bytes;
-    return {fmt::format("{} (forms {})", target_.nameOf(shape.op), shape.forms), line, {bytes.begin(), bytes.end()}};
+    return {fmt::format("{} (forms {})", target_.nameOf(shape.op), shape.forms),
+            shape.op,
+            line,
+            {bytes.begin(), bytes.end()}};
   }
 
+  /// Whether assembly would mean an earlier form by the same text, as that one holds the number too.
+  bool isShadowed(const OperandType& type, const Operand& first) const {
+    return target_.hasLanes && first.isImmediate() &&
+           std::ranges::any_of(type.forms.first(first.form), [&](const Form& form) {
+             const OperandType& field = *form.fields[0].type;
+             return field.kind == OperandType::Kind::Immediate && field.fits(function_.immediate(first));
+           });
+  }
+
+  /// Null if the operands that it drew will not do.
   Instr* makeInstr(Shape shape, u32 round, LabelId here) {
     const InstrInfo& info = target_.info(shape.op);
     Instr* instr = function_.create(shape.op, info.defCount, info.useCount);
@@ -161,6 +206,7 @@ class SampleMaker {
         instr->use(parameter.index + field.index) = source_.draw(function_, *field.type, here);
       }
       instr->use(parameter.index).form = form;
+      if (isShadowed(type, instr->use(parameter.index))) return nullptr;
     }
     for (const Parameter& parameter : info.parameters) {
       if (parameter.tiedUse >= 0) instr->def(parameter.index).reg = instr->use(parameter.tiedUse).reg;
@@ -176,6 +222,7 @@ class SampleMaker {
   SymbolNames names_{Object()};
   Table<SymbolId, SymbolId> noSymbols_;
   Function function_;
+  std::vector<Sample> samples_;
 };
 
 /// Returns the code. Random operands can break a rule that relates two of them, such as that they differ; the samples
@@ -188,10 +235,17 @@ std::string assemble(std::vector<Sample>& samples, const Oracle& oracle) {
   const testing::Scratch scratch;
   for (bool progress = true; std::exchange(progress, false);) {
     std::string source;
+    std::string destinations;
     for (size_t i = 0; i < samples.size(); ++i) {
-      source += fmt::format(".org {}\n{}\n", i * kSlotBytes, samples[i].rejection.empty() ? samples[i].text : "");
+      const std::string_view text = samples[i].rejection.empty() ? std::string_view(samples[i].text) : "";
+      // For AMDGPU it takes a label, but none with an offset.
+      const size_t destination = oracle.name.starts_with("gfx") ? text.find(" .L") : std::string::npos;
+      source += fmt::format(".org {}\n{}", i * kSlotBytes, text.substr(0, destination));
+      source += destination == std::string::npos ? "\n" : fmt::format(" .Lto{}\n", i);
+      if (destination != std::string::npos)
+        destinations += fmt::format(".set .Lto{},{}\n", i, text.substr(destination));
     }
-    scratch.write("all.s", source);
+    scratch.write("all.s", source + destinations);
     const auto result = scratch.run("llvm-mc-22 -no-warn -filetype=obj " + flags + " all.s -o all.o && " + link +
                                     " && llvm-objcopy-22 -O binary -j .text all code");
     if (result.succeeded) return scratch.read("code");
@@ -213,23 +267,30 @@ std::string hex(std::string_view bytes) {
   return text;
 }
 
-class Encoding : public ::testing::TestWithParam<Oracle> {};
+class Encoding : public ::testing::TestWithParam<Oracle> {
+ protected:
+  const Options options = {.triple = GetParam().triple, .cpu = GetParam().processor};
+  Machine machine{builtinTargets(), options, {}};
+  const Subtarget subtarget{machine, {}};
+  std::vector<Sample> samples = SampleMaker(subtarget).makeAll();
+};
 
 TEST_P(Encoding, AgreesWithLlvmMc) {
-  const Options options;
-  Machine machine(builtinTargets(), options, GetParam().triple);
-  const Subtarget subtarget(machine, {});
-  std::vector<Sample> samples = SampleMaker(subtarget).makeAll();
   const std::string code = assemble(samples, GetParam());
   ASSERT_FALSE(code.empty());
 
-  std::map<std::string, u32> rejections;
+  struct Tally {
+    u32 samples = 0, rejections = 0;
+    const Sample* rejected = nullptr;
+  };
+  std::map<std::string, Tally> tallies;
   std::set<std::string> reported;
   for (size_t i = 0; i < samples.size(); ++i) {
     const Sample& sample = samples[i];
+    Tally& tally = tallies[sample.shape];
+    ++tally.samples;
     if (!sample.rejection.empty()) {
-      // Rules between operands reject some samples. Most being rejected means that the syntax or a range is wrong.
-      EXPECT_NE(++rejections[sample.shape], kSamplesPerShape * 3 / 4) << sample.text << "\n" << sample.rejection;
+      tally = {tally.samples, tally.rejections + 1, &sample};
       continue;
     }
     const std::string theirs = code.substr(i * kSlotBytes, sample.bytes.size());
@@ -237,14 +298,13 @@ TEST_P(Encoding, AgreesWithLlvmMc) {
     ADD_FAILURE() << sample.shape << ": " << sample.text << "\n  ours:    " << hex(sample.bytes)
                   << "\n  llvm-mc: " << hex(theirs);
   }
+  // Rules between operands reject some samples. Most being rejected means that the syntax or a range is wrong.
+  for (const auto& [shape, tally] : tallies)
+    EXPECT_LT(4 * tally.rejections, 3 * tally.samples) << tally.rejected->text << "\n" << tally.rejected->rejection;
 }
 
 TEST_P(Encoding, AgreesWithOurAssembler) {
-  const Options options = {.triple = GetParam().triple, .cpu = GetParam().processor};
-  Machine machine(builtinTargets(), options, {});
-  const Subtarget subtarget(machine, {});
   std::string source;
-  const std::vector<Sample> samples = SampleMaker(subtarget).makeAll();
   for (const Sample& sample : samples) source += fmt::format("{}\n.balign {}, 0\n", sample.text, kSlotBytes);
   const Compilation result = cg::assemble(source, options, builtinTargets());
   ASSERT_EQ(result.error, std::nullopt);
@@ -259,6 +319,31 @@ TEST_P(Encoding, AgreesWithOurAssembler) {
     if (assembled == samples[i].bytes || !reported.insert(samples[i].shape).second) continue;
     ADD_FAILURE() << samples[i].shape << ": " << samples[i].text << "\n  encoded:   " << hex(samples[i].bytes)
                   << "\n  assembled: " << hex(assembled);
+  }
+}
+
+// The decoder accepts only what encodes to the same bytes.
+TEST_P(Encoding, IsDecoded) {
+  const Module module;
+  Function function;
+  function.subtarget = &subtarget;
+  std::set<std::string> tried;
+  for (const Sample& sample : samples) {
+    if (!tried.insert(sample.shape).second) continue;
+    function.reset(module, {});
+    const std::vector<u8> bytes(sample.bytes.begin(), sample.bytes.end());
+    const Instr* instr = Decoder(function).decode(bytes, 0);
+    EXPECT_TRUE(instr && subtarget.target.bytesOf(*instr) == bytes.size()) << sample.text;
+  }
+}
+
+TEST_P(Encoding, HasSamplesOfEachInstruction) {
+  std::set<Op> sampled;
+  for (const Sample& sample : samples) sampled.insert(sample.op);
+  for (u32 i = 0; const InstrInfo& info : subtarget.target.instrs) {
+    const Op op = targetOp(i++);
+    if (info.bytes == 0 || info.encodingCount > 0 || !info.available(subtarget.features)) continue;
+    EXPECT_TRUE(sampled.contains(op)) << info.name << ", encoding " << int{info.encodingNumber};
   }
 }
 
