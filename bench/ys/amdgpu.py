@@ -52,7 +52,7 @@ def require(condition: object, why: str) -> None:
 
 def output(*command: object, timeout: float = 600) -> str:
     done = run(command, timeout)
-    require(done.returncode == 0, f"{Path(done.args[0]).name}: status {done.returncode}: {done.stderr.strip()[:200]}")
+    require(done.returncode == 0, f"{Path(done.args[0]).name}: status {done.returncode}: {done.stderr.strip()[:400]}")
     return done.stdout
 
 

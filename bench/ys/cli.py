@@ -1,13 +1,15 @@
-"""The command line: list, prepare, check and time suites."""
+"""The command line: list, prepare, check, time and simulate suites."""
 
 from __future__ import annotations
 
 import argparse
 import json
+import os
 import shlex
 from fnmatch import fnmatch
 
-from . import score
+from . import score, simulate
+from .amdgpu import SIMULATOR, GpuSuite
 from .core import Suite, install
 
 
@@ -42,11 +44,25 @@ def report_speed(suite: Suite, figures: dict) -> bool:
     return figures["timed"] == figures["modules"]
 
 
+def report_simulation(suite: Suite, figures: dict) -> bool:
+    for name, why in figures["failed"].items():
+        print(f"  failed: {name}: {why}")
+    for measure in simulate.MEASURES:
+        print(f"  most {measure}: {ratios(dict(sorted(figures[measure].items(), key=lambda item: -item[1])[:5]))}")
+    ours, theirs = figures["scratch"]
+    means = (f"{measure} {ratio(score.geomean(figures[measure].values()))}" for measure in simulate.MEASURES)
+    print(
+        f"{suite.name}: {figures['modules'] - len(figures['failed'])}/{figures['modules']} run, "
+        f"{figures['writing']} change a buffer, scratch {ours} bytes against {theirs}, {', '.join(means)} of llc -O2"
+    )
+    return figures["modules"] > 0 and not figures["failed"]
+
+
 def main(suites: list[Suite]) -> int:
     parser = argparse.ArgumentParser(
         description="Measure a compiler that takes llc's flags against llc, on real programs."
     )
-    parser.add_argument("action", choices=["list", "prepare", "check", "speed"])
+    parser.add_argument("action", choices=["list", "prepare", "check", "speed", "simulate"])
     parser.add_argument("suites", nargs="*", default=["*"], help="names or globs (default: all)")
     parser.add_argument("--cc", default="build/bin/cgrun", help="the compiler, with any extra flags")
     parser.add_argument("--only", default="*", help="check only the cases that match this glob")
@@ -55,6 +71,10 @@ def main(suites: list[Suite]) -> int:
     parser.add_argument("--json", action="store_true", help="print one JSON object per suite")
     args = parser.parse_args()
     chosen = [suite for suite in suites if any(fnmatch(suite.name, glob) for glob in args.suites)]
+    if args.action == "simulate":
+        chosen = [suite for suite in chosen if isinstance(suite, GpuSuite)]
+        if SIMULATOR not in os.environ:
+            parser.error(f"{SIMULATOR} must name a simulator")
     if not chosen:
         parser.error("no such suite")
     if args.action == "list":
@@ -74,10 +94,15 @@ def main(suites: list[Suite]) -> int:
             continue
         if args.action == "check":
             figures = score.check(compiler, suite, lambda case: fnmatch(case, args.only))
-        else:
+        elif args.action == "speed":
             figures = score.speed(compiler, suite, args.budget)
+        else:
+            assert isinstance(suite, GpuSuite)
+            figures = simulate.simulate(compiler, suite, lambda case: fnmatch(case, args.only))
         if args.json:
             print(json.dumps({"suite": suite.name, **figures}))
+        elif args.action == "check":
+            good &= report_check(suite, figures, args.show)
         else:
-            good &= report_check(suite, figures, args.show) if args.action == "check" else report_speed(suite, figures)
+            good &= report_speed(suite, figures) if args.action == "speed" else report_simulation(suite, figures)
     return 0 if good else 1

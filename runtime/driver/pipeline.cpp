@@ -31,6 +31,12 @@ void lowerControlFlow(Function& function) {
   analyseControlFlow(function);
 }
 
+/// Switches go first, while a default that cannot be reached still shows.
+void prepareLanes(Function& function) {
+  lowerControlFlow(function);
+  prepareForLanes(function);
+}
+
 void selectMasks(Function& function) {
   analyseFrequencies(function);
   removeDeadCode(function);
@@ -54,7 +60,7 @@ using enum Pass::Trait;
 
 constexpr Pass kPasses[] = {
     {"weigh-branches", weighBranches},
-    {"prepare-lanes", prepareForLanes, kWithLanes},
+    {"prepare-lanes", prepareLanes, kWithLanes},
     {"combine", combine, kOptional},
     {"simplify-branches", simplifyBranches, kWithoutLanes | kOptional},
     {"lower-switches", lowerControlFlow},

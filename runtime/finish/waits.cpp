@@ -32,6 +32,11 @@ class WaitInserter final : Expander {
     for (size_t i = 0; i < counts.size(); ++i) tighten(wanted_, i, counts[i]);
   }
 
+  /// Volatile accesses must reach memory in order, and only those to shared memory do so by themselves.
+  void wantDone(u32 counters) {
+    for (; counters != 0; counters &= counters - 1) tighten(wanted_, std::countr_zero(counters), 0);
+  }
+
   void visit(Block& block, Scoreboard board) {
     const auto isBackEdge = [&](const Edge* edge) { return edge->to->index <= edge->from->index; };
     if (std::ranges::any_of(block.predecessors, isBackEdge)) board.forget();
@@ -52,6 +57,8 @@ class WaitInserter final : Expander {
         board.wait(counts);
       }
       board.issue(instr);
+      if (instr.has(kVolatile) && instr.access.addressSpace != target().lanes.sharedSpace)
+        wantDone(board.countersOf(instr));
       if (target().traits(instr.op) & kCall) board.wait({0, 0, 0});
       if ((target().traits(instr.op) & kCall) || instr.op == Op::InlineAsm) board.forget();
     }

@@ -144,6 +144,8 @@ class Verifier {
 
   /// Matches the operands against the letters of the signature in operations.def.
   void checkTypes(const Instr& instr) const {
+    // Selection lets values of different types stand for each other, if they have the same registers.
+    if (function_.isSelected && (instr.op == Op::Phi || instr.op == Op::Pair)) return;
     const std::string_view signature = genericInfo(instr.op).signature;
     const size_t colon = signature.find(':');
     Bindings bindings;
@@ -192,8 +194,7 @@ class Verifier {
     const bool sameLanes = main.lanes() == second.lanes();
     bool holds = true;
     switch (instr.op) {
-      // Selection lets values of different types stand for each other, if they have the same registers.
-      case Op::Phi: holds = allUsesAre(main) || function_.isSelected; break;
+      case Op::Phi: holds = allUsesAre(main); break;
       case Op::Vector: holds = instr.useCount == main.lanes() && allUsesAre(main.element()); break;
       case Op::ZExt:
       case Op::SExt:

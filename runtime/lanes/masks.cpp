@@ -114,16 +114,19 @@ class LaneMasker {
 
   /// Whether a block does no harm with no lane active, and then leads where skipping it would.
   bool isSkippedAnyway(const Block& block, const Block* skippedTo) const {
-    if (block.last->op != Op::Jump) return false;
-    const Block* to = block.successor(0);
-    if (!plan_[to].isGated || to->hasPhis() || nextGate(plan_[&block], to) != skippedTo) return false;
     const Target& target = function_.subtarget->target;
     u32 length = 0;
-    for (const Instr* instr = block.first; instr != block.last; instr = instr->next) {
-      if (++length > kLongestUnskipped || (target.traits(instr->op) & (kReads | kWrites | kEffect | kCall)))
-        return false;
+    for (const Block* at = &block; at->last->op == Op::Jump; at = at->successor(0)) {
+      for (const Instr* instr = at->first; instr != at->last; instr = instr->next) {
+        if (++length > kLongestUnskipped || (target.traits(instr->op) & (kReads | kWrites | kEffect | kCall)))
+          return false;
+      }
+      const Block* to = at->successor(0);
+      if (to->hasPhis()) return false;
+      if (plan_[to].isGated) return nextGate(plan_[at], to) == skippedTo;
+      if (to->predecessors.size() > 1) return false;
     }
-    return true;
+    return false;
   }
 
   void followEdges(const WavePlan::Stop& stop, Saved& saved) {

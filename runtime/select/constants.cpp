@@ -79,6 +79,12 @@ class ConstantPlacer final : public Rewriter {
     return *state.pattern;
   }
 
+  /// A wave may leave a loop without passing a block that each of its lanes passed in some earlier round.
+  bool reaches(const Block& from, const Block& to) const {
+    return from.dominates(&to) && to.index - from.index <= kFarthestSharing &&
+           (!target().hasLanes || !from.loop || from.loop->contains(to.loop));
+  }
+
   ValueId place(ValueId constant, Instr& user, bool isFixed, bool isInTuple) {
     const Instr& original = pattern(constant, user);
     State& state = states_[constant.index];
@@ -94,10 +100,7 @@ class ConstantPlacer final : public Rewriter {
     Block* block = user.block;
     while (shares && !isPerLane && block->loop && block->loop->header->dominator->frequency * 2 < block->frequency)
       block = block->loop->header->dominator;
-    if (const Instr* latest = state.latest; shares && latest && latest->block->dominates(block) &&
-                                            block->index - latest->block->index <= kFarthestSharing) {
-      return latest->result();
-    }
+    if (shares && state.latest && reaches(*state.latest->block, *block)) return state.latest->result();
 
     Instr* copy = function().clone(original);
     if (shares) state.latest = copy;

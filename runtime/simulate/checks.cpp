@@ -35,7 +35,7 @@ void Wave::checkHazards(const Instr& instr, KindSet kinds) {
   for (const ReplayedClause& clause : target_.clauses) {
     if (!(kinds & clause.kinds) || !clause.applies(features)) continue;
     ClauseProbe probe(target_, instr);
-    for (const Executed& earlier : history_) {
+    for (const Executed& earlier : std::views::take(history_, clauseReach)) {
       if (!(kindsOf(target_, *earlier.instr) & clause.kinds)) break;
       // Only a load can be replayed, so stores before the first do not count.
       if (probe.add(*earlier.instr) && earlier.instr->defCount > 0)

@@ -80,6 +80,7 @@ Lifted Program::lift(const Instr& instr) {
       case Op::ActiveAnd: varies = true; break;
       default: varies |= lifted.isVector && (target.traits(operation.op) & (kReads | kWrites));
     }
+    lifted.crossesLanes |= operation.op == Op::FirstLane || operation.op == Op::ReadLane;
     step.result = {lifted.cellCount, varies};
     lifted.cellCount += (step.what.result.bits() + 63) / 64;
     if (operation.defCount == 1) cells[operation.result().index] = step.result;

@@ -31,7 +31,8 @@ struct Step {
 struct Lifted {
   const Instr* instr = nullptr;
   u32 bytes = 0;
-  bool isVector = false;  ///< It has an operand in a vector register.
+  bool isVector = false;      ///< It has an operand in a vector register.
+  bool crossesLanes = false;  ///< It may read a lane that is not active.
   std::vector<Step> steps;
   u32 cellCount = 0;
 };

@@ -31,14 +31,22 @@ u64 updated(AtomicKind kind, u64 old, u64 operand, Type type) {
 
 }  // namespace
 
-Wave::Wave(Program& program, Memory& memory, u64 start)
+Wave::Wave(Program& program, Memory& memory)
     : program_(program),
       memory_(memory),
       target_(program.subtarget().target),
       laneCount_(program.subtarget().laneCount),
-      address_(start),
       units_(size_t{target_.unitCount} * laneCount_, kGarbage),
       scoreboard_(program.subtarget()) {}
+
+void Wave::start(u64 address) {
+  address_ = address;
+  state = State::Running;
+  instructions = cycles = 0;
+  scoreboard_.wait({0, 0, 0});
+  for (std::deque<u64>& times : finishTimes_) times.clear();
+  history_.clear();
+}
 
 u64 Wave::read(Reg reg, u32 lane) const {
   const RegisterInfo& info = target_.registers[reg];
@@ -59,6 +67,7 @@ void Wave::run(u32 most) {
       next_ = address_ + current_->bytes;
       active_ = !target_.hasLanes || target_.info(current_->instr->op).allLanes ? lowMask(laneCount_)
                                                                                 : maskIn(target_.lanes.active);
+      lanesInUse_ = current_->crossesLanes ? laneCount_ : std::bit_width(active_);
       check(*current_->instr);
       account(*current_->instr);
       cells_.resize(std::max<size_t>(cells_.size(), size_t{current_->cellCount + 1} * laneCount_));
@@ -70,10 +79,9 @@ void Wave::run(u32 most) {
   }
 }
 
-/// What has no effect is worked out for the lanes that are not active too, as another lane may read it.
 template <class Visit>
 void Wave::forLanes(const Step& step, Visit&& visit) {
-  for (u32 lane = 0, count = step.result.varies ? laneCount_ : 1; lane < count; ++lane) visit(lane);
+  for (u32 lane = 0, count = step.result.varies ? lanesInUse_ : 1; lane < count; ++lane) visit(lane);
 }
 
 void Wave::execute(const Step& step) {
@@ -187,7 +195,7 @@ void Wave::writeRegister(const Step& step) {
   const Cell& source = step.operands[0];
   if (step.what.types[0] == kBool) {
     u64 mask = 0;
-    for (u32 lane = 0; lane < laneCount_; ++lane) mask |= (valueOf(source, lane) & 1) << lane;
+    for (u32 lane = 0; lane < lanesInUse_; ++lane) mask |= (valueOf(source, lane) & 1) << lane;
     return write(reg, mask & active_);
   }
   const RegisterInfo& info = target_.registers[reg];

@@ -25,8 +25,10 @@ class Wave {
  public:
   enum class State : u8 { Running, AtBarrier, Ended };
 
-  Wave(Program& program, Memory& memory, u64 start);
+  Wave(Program& program, Memory& memory);
 
+  /// The registers keep what the last run left in them, as they do in hardware.
+  void start(u64 address);
   /// Until it ends or reaches a barrier, or has run so many instructions.
   void run(u32 most);
 
@@ -38,7 +40,8 @@ class Wave {
   State state = State::Running;
   u32 number = 0;  ///< In its group.
   bool keepsDenormals = true;
-  UnitSet undeclared;  ///< The registers that it has not been given.
+  u32 clauseReach = ~u32{0};  ///< How many instructions back a clause is checked.
+  UnitSet undeclared;         ///< The registers that it has not been given.
   u64 instructions = 0, cycles = 0;
 
  private:
@@ -77,8 +80,9 @@ class Wave {
   Memory& memory_;
   const Target& target_;
   u32 laneCount_;
-  u64 address_, next_ = 0;
-  u64 active_ = 0;  ///< When the current instruction began.
+  u64 address_ = 0, next_ = 0;
+  u64 active_ = 0;      ///< When the current instruction began.
+  u32 lanesInUse_ = 0;  ///< The current instruction needs no value of any lane from here up.
   const Lifted* current_ = nullptr;
   std::vector<u32> units_;
   std::vector<u64> cells_;

@@ -5,11 +5,12 @@
 namespace cg::amdgpu {
 namespace {
 
-enum Space : u8 { kFlat = 0, kShared = 3, kPrivate = 5 };
+enum Space : u8 { kFlat = 0, kShared = 3, kPrivate = 5, kBuffer = 7 };
 
 constexpr u32 kAllocationShift = 36;
 /// An allocation starts just below a multiple of 4 GiB, so that a lost carry shows.
 constexpr u64 kStart = 0xFFFFFF00;
+constexpr u32 kBufferOffsetBits = 20;
 constexpr u8 kGarbage = 0xA5;
 
 }  // namespace
@@ -46,7 +47,7 @@ u8* DeviceMemory::locateGlobal(const Wave& wave, u32 lane, u64 address, u32 byte
   const auto offset = static_cast<i64>(zeroExtend(address, kAllocationShift) - kStart);
   if (index == 0 && static_cast<u64>(offset - scratchOffset(wave)) >= waveScratchBytes_)
     fail("lane {} accesses scratch memory outside its {} bytes", lane, waveScratchBytes_ / laneCount_);
-  if (offset < 0 || static_cast<u64>(offset) + bytes > (writes ? allocation.size : allocation.bytes.size()))
+  if (offset < 0 || static_cast<u64>(offset) + bytes > allocation.bytes.size())
     fail("lane {} accesses byte {} of {}, which has {}", lane, offset, allocation.name, allocation.size);
   if (writes && !allocation.isWritable) fail("lane {} writes to {}", lane, allocation.name);
   return &allocation.bytes[offset];
@@ -67,6 +68,8 @@ u8* DeviceMemory::locate(const Wave& wave, u32 lane, u8 space, u64 address, u32 
       fail("lane {} accesses byte {} of local memory, which has {}", lane, offset, shared_.size());
     return &shared_[offset];
   }
+  if (space == kBuffer)
+    return locatePrivate(wave, lane, address >> kBufferOffsetBits, zeroExtend(address, kBufferOffsetBits), bytes);
   if (window == kPrivateWindow && flatScratch_) {
     const u32 low = target_.registers[flatScratch_].firstUnit;
     return locatePrivate(wave, lane, u64{wave.unit(low + 1)} << 32 | wave.unit(low), address, bytes);

@@ -12,7 +12,7 @@ class DeviceMemory final : public Memory {
 
   explicit DeviceMemory(const Subtarget& subtarget);
 
-  /// Returns its address. Reads may go on to the next multiple of `granule`, as compilers widen aligned loads.
+  /// Returns its address. Accesses may go on to the next multiple of `granule`.
   u64 allocate(std::string name, std::vector<u8> bytes, bool isWritable, u32 granule = 4);
   std::span<u8> contents(u64 address);
 

@@ -20,6 +20,10 @@ constexpr u32 kLargestGroup = 1024;
 constexpr u32 kMostSharedBytes = 1 << 16;
 constexpr u32 kMostScratchBytes = 1 << 18;
 constexpr u32 kDynamicStackBytes = 16 << 10;
+// Unless a launch is strict, it lets pass two things that working programs do. Runtimes align buffers, and programs
+// overrun theirs into the gap. And LLVM looks only so far back for a load whose address a later one overwrites.
+constexpr u32 kUsualPadding = 256;
+constexpr u32 kUsualClauseReach = 5;
 /// Waves take turns, so that one can wait for another without a barrier.
 constexpr u32 kTurn = 4096;
 enum RelocationType : u8 { kAbsolute64 = 3, kRelative64 = 13 };
@@ -76,9 +80,10 @@ class Launch {
 
   json run() {
     Program program(subtarget_, memory_.contents(image_), image_);
+    while (waves_.size() * subtarget_.laneCount < groupSize()) addWave(program);
     for (u32 z = 0; z < grid_[2] / group_[2]; ++z) {
       for (u32 y = 0; y < grid_[1] / group_[1]; ++y) {
-        for (u32 x = 0; x < grid_[0] / group_[0]; ++x) runGroup(program, {x, y, z});
+        for (u32 x = 0; x < grid_[0] / group_[0]; ++x) runGroup({x, y, z});
       }
     }
     json buffers = json::array();
@@ -144,8 +149,8 @@ class Launch {
     u64 address = 0;
     buffers_.push_back(0);
     if (given.contains("buffer") && kind == "global_buffer") {
-      address = buffers_.back() =
-          memory_.allocate(fmt::format("argument {}", buffers_.size() - 1), fromHex(given["buffer"]), true);
+      address = buffers_.back() = memory_.allocate(fmt::format("argument {}", buffers_.size() - 1),
+                                                   fromHex(given["buffer"]), true, isStrict_ ? 1 : kUsualPadding);
     } else if (given.contains("local") && kind == "dynamic_shared_pointer") {
       address =
           alignUp(sharedBytes_, std::bit_ceil(std::clamp(declared.value(".pointee_align", 1U), 16U, kMostSharedBytes)));
@@ -198,8 +203,22 @@ class Launch {
     packet_ = memory_.allocate("the dispatch packet", std::move(packet), false);
   }
 
+  void addWave(Program& program) {
+    Wave& wave = waves_.emplace_back(program, memory_);
+    if (!isStrict_) wave.clauseReach = kUsualClauseReach;
+    wave.number = waves_.size() - 1;
+    wave.write(target_.findRegister("src_shared_base"), DeviceMemory::kSharedWindow);
+    wave.write(target_.findRegister("src_private_base"), DeviceMemory::kPrivateWindow);
+    // The scalar registers from 102 up are not counted.
+    for (u32 i = kernel_.at(".sgpr_count"); i < 102; ++i)
+      wave.undeclared.add(target_.registers[firstScalar_].firstUnit + i);
+    const u32 allocated = ((descriptor_.resources1 & 63) + 1) * vectorGranule(isGfx9(subtarget_));
+    for (u32 i = std::min(allocated, kernel_.at(".vgpr_count").get<u32>()); i < 256; ++i)
+      wave.undeclared.add(target_.registers[firstVector_].firstUnit + i);
+  }
+
   void setScalars(Wave& wave, const Size& id) {
-    const u32 first = target_.registers[target_.findRegister("s0")].firstUnit;
+    const u32 first = target_.registers[firstScalar_].firstUnit;
     u32 next = first;
     const u64 values[] = {memory_.scratchAddress(), packet_, 0, arguments_, 0, memory_.scratchAddress()};
     for (size_t bit = 0; const auto& [input, count] : kUserInputs) {
@@ -213,14 +232,10 @@ class Launch {
     }
     if (isGfx9(subtarget_) && ((descriptor_.resources2 >> kHasScratch) & 1))
       wave.unit(next) = memory_.scratchOffset(wave);
-    wave.write(target_.findRegister("src_shared_base"), DeviceMemory::kSharedWindow);
-    wave.write(target_.findRegister("src_private_base"), DeviceMemory::kPrivateWindow);
-    // The registers from 102 up are not counted.
-    for (u32 i = kernel_.at(".sgpr_count"); i < 102; ++i) wave.undeclared.add(first + i);
   }
 
   void setVectors(Wave& wave) const {
-    const u32 first = target_.registers[target_.findRegister("v0")].firstUnit;
+    const u32 first = target_.registers[firstVector_].firstUnit;
     const u32 start = wave.number * subtarget_.laneCount;
     const u32 count = std::min(subtarget_.laneCount, groupSize() - start);
     wave.write(target_.lanes.active, lowMask(count));
@@ -231,31 +246,26 @@ class Launch {
       for (u32 axis = 0; axis <= std::min((descriptor_.resources2 >> kLaneAxes) & 3, 2U); ++axis)
         isGfx9(subtarget_) ? wave.unit(first + axis, lane) = id[axis] : wave.unit(first, lane) |= id[axis] << 10 * axis;
     }
-    const u32 allocated = ((descriptor_.resources1 & 63) + 1) * vectorGranule(isGfx9(subtarget_));
-    for (u32 i = std::min(allocated, kernel_.at(".vgpr_count").get<u32>()); i < 256; ++i)
-      wave.undeclared.add(first + i);
   }
 
-  void runGroup(Program& program, const Size& id) {
-    const u32 count = (groupSize() + subtarget_.laneCount - 1) / subtarget_.laneCount;
+  void runGroup(const Size& id) {
+    const u32 count = waves_.size();
     memory_.startGroup(sharedBytes_, count, scratchBytes_);
-    std::deque<Wave> waves;
-    for (u32 i = 0; i < count; ++i) {
-      Wave& wave = waves.emplace_back(program, memory_, descriptorAddress_ + descriptor_.entryOffset);
-      wave.number = i;
+    for (Wave& wave : waves_) {
+      wave.start(descriptorAddress_ + descriptor_.entryOffset);
       wave.keepsDenormals = ((descriptor_.resources1 >> kSingleDenormals) & 3) == 3;
       setScalars(wave, id);
       setVectors(wave);
     }
-    const auto countIn = [&](Wave::State state) { return std::ranges::count(waves, state, &Wave::state); };
+    const auto countIn = [&](Wave::State state) { return std::ranges::count(waves_, state, &Wave::state); };
     while (countIn(Wave::State::Ended) < count) {
       const bool isReleased = countIn(Wave::State::Running) == 0;
-      for (Wave& wave : waves) {
+      for (Wave& wave : waves_) {
         if (isReleased && wave.state == Wave::State::AtBarrier) wave.state = Wave::State::Running;
       }
-      for (Wave& wave : waves) runWave(wave, id);
+      for (Wave& wave : waves_) runWave(wave, id);
     }
-    for (const Wave& wave : waves) {
+    for (const Wave& wave : waves_) {
       instructions_ += wave.instructions;
       cycles_ += wave.cycles;
     }
@@ -267,13 +277,16 @@ class Launch {
 
   const Subtarget& subtarget_;
   const Target& target_;
+  Reg firstScalar_ = target_.findRegister("s0"), firstVector_ = target_.findRegister("v0");
   json request_, kernel_;
+  bool isStrict_ = request_.value("strict", false);
   DeviceMemory memory_;
   Size grid_, group_;
   Descriptor descriptor_;
   u64 image_ = 0, descriptorAddress_ = 0, arguments_ = 0, packet_ = 0;
   u64 sharedBytes_ = 0, scratchBytes_ = 0;
   std::vector<u64> buffers_;  ///< For each argument, its address if it is a buffer.
+  std::deque<Wave> waves_;
   u64 instructions_ = 0, cycles_ = 0;
 };
 
