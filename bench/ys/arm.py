@@ -342,12 +342,14 @@ class UnoptimisedTorture(Torture):
     share = slice(1, None, 4)
 
 
-class Thumb1Torture(Torture):
-    name = "thumb1-torture"
-    about = "a third of the torture tests for ARMv6-M with soft float, on a bare Cortex-M0"
+class BareTorture(Torture):
+    """The torture tests with newlib, on one of QEMU's Cortex-M boards."""
+
     packages: tuple[str, ...] = ("qemu-system-arm", "xz-utils")
-    cflags: tuple[str, ...] = ("--target=thumbv6m-none-eabi",)
-    share = slice(0, None, 3)
+    multilib: str
+    board: tuple[str, ...]
+    vectors = 0
+    ram: int
 
     def clang(self) -> list[object]:
         return [*super().clang(), "-isystem", unpacked("libnewlib-dev") / "usr/include/newlib"]
@@ -355,34 +357,56 @@ class Thumb1Torture(Torture):
     def prepare(self) -> None:
         must([*self.clang(), "-c", SUPPORT / "start.c", "-o", self.dir / "start.o"])
         for package in ("libnewlib-arm-none-eabi", "gcc-arm-none-eabi"):
-            for library in unpacked(package).glob("**/thumb/v6-m/nofp/lib*.a"):
+            for library in unpacked(package).glob(f"**/thumb/{self.multilib}/lib*.a"):
                 (self.dir / library.name).unlink(missing_ok=True)
                 (self.dir / library.name).symlink_to(library)
         super().prepare()
 
     def link(self, inputs: Sequence[object], executable: Path) -> subprocess.CompletedProcess:
+        memory = f"--defsym=VECTORS={self.vectors}", f"--defsym=RAM={self.ram}", "-T", SUPPORT / "board.ld"
+        libraries = "-L", self.dir, "-lm", "-lc", "-lnosys", "-lgcc"
+        return run(["ld.lld-22", "-S", *memory, self.dir / "start.o", *inputs, *libraries, "-o", executable])
+
+    def emulator(self) -> list[object]:
+        # qemu-arm 7.2 cannot start an M-profile CPU.
+        return ["qemu-system-arm", "-M", *self.board, "-nodefaults", "-display", "none", "-semihosting", "-kernel"]
+
+
+class Thumb1Torture(BareTorture):
+    name = "thumb1-torture"
+    about = "a third of the torture tests for ARMv6-M with soft float, on a bare Cortex-M0"
+    cflags: tuple[str, ...] = ("--target=thumbv6m-none-eabi",)
+    share = slice(0, None, 3)
+    multilib = "v6-m/nofp"
+    board = "microbit", "-global", f"nrf51-soc.sram-size={16 << 20}"  # Faults on Thumb-2 and on unaligned accesses.
+    ram = 0x20000000
+
+    def link(self, inputs: Sequence[object], executable: Path) -> subprocess.CompletedProcess:
         listing = run(["llvm-objdump-22", "-d", "--triple=thumbv7m", *inputs]).stdout
         if found := re.search(r"\t(cbn?z|it[te]*)\t", listing):  # The Thumb-2 that QEMU's Cortex-M0 lets through.
             return subprocess.CompletedProcess([], 1, "", f"ARMv6-M has no {found[1]} instruction")
-        libraries = "-L", self.dir, "-lm", "-lc", "-lnosys", "-lgcc"
-        return run(
-            [
-                "ld.lld-22",
-                "-S",
-                "-T",
-                SUPPORT / "microbit.ld",
-                self.dir / "start.o",
-                *inputs,
-                *libraries,
-                "-o",
-                executable,
-            ]
-        )
+        return super().link(inputs, executable)
 
-    def emulator(self) -> list[object]:
-        # Faults on Thumb-2 and on unaligned accesses. qemu-arm 7.2 cannot start an M-profile CPU.
-        machine = "-M", "microbit", "-global", f"nrf51-soc.sram-size={16 << 20}"
-        return ["qemu-system-arm", *machine, "-nodefaults", "-display", "none", "-semihosting", "-kernel"]
+
+class CortexM4Torture(BareTorture):
+    name = "thumb-m4f-torture"
+    about = "another third of them for ARMv7E-M with a single-precision unit, on a bare Cortex-M4F"
+    cflags: tuple[str, ...] = ("--target=thumbv7em-none-eabihf", "-mcpu=cortex-m4")
+    share = slice(1, None, 3)
+    multilib = "v7e-m+fp/hard"
+    board = ("mps2-an386",)
+    ram = 0x21000000
+
+
+class CortexM33Torture(BareTorture):
+    name = "thumb-m33-torture"
+    about = "the last third for ARMv8-M with softfp, at -Os, on a bare Cortex-M33"
+    cflags: tuple[str, ...] = ("--target=thumbv8m.main-none-eabi", "-mcpu=cortex-m33", "-mfloat-abi=softfp", "-Os")
+    share = slice(2, None, 3)
+    multilib = "v8-m.main+fp/softfp"
+    board = ("mps2-an505",)
+    vectors = 0x10000000
+    ram = 0x80000000
 
 
 class Cxx(SelfChecking):
@@ -430,4 +454,14 @@ class Neon(SelfChecking):
         return dejagnu(file for file in tests if "dg-" not in text(file) and not file.name.startswith("vfm"))
 
 
-SUITES: list[Suite] = [ArmApps(), Torture(), Thumb2Apps(), Cxx(), Neon(), Thumb1Torture(), UnoptimisedTorture()]
+SUITES: list[Suite] = [
+    ArmApps(),
+    Torture(),
+    Thumb2Apps(),
+    Cxx(),
+    Neon(),
+    Thumb1Torture(),
+    CortexM4Torture(),
+    CortexM33Torture(),
+    UnoptimisedTorture(),
+]

@@ -70,7 +70,8 @@ void checkSpelling(Checker& checker, const Declaration& setting) {
     const std::set<std::string> holes = holesOf(written);
     if (holes.contains("{cond}") && !checker.model.predicate)
       mistake(written.where, "the description has no 'predicate'");
-    if (holes != holesOf(meant)) mistake(written.where, "both sides of a spelling need the same holes");
+    if (holes != holesOf(meant) && !meant.text.empty())
+      mistake(written.where, "both sides of a spelling need the same holes");
     checker.model.assembler.respellings.emplace_back(written.text, meant.text);
   }
 }

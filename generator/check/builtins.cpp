@@ -59,6 +59,7 @@ constexpr Builtin kBuiltins[] = {
     {"alignment", "i:", "rw.alignment()"},
     {"space", "i:", "rw.addressSpace()"},
     {"volatile", "i:", "rw.root().has(kVolatile)"},
+    {"is_next_volatile", "i:", "rw.following(1).has(kVolatile)"},
     {"nsw", "i:", "rw.root().has(kNoSignedWrap)"},
     {"nuw", "i:", "rw.root().has(kNoUnsignedWrap)"},
     {"exact", "i:", "rw.root().has(kExact)"},
@@ -77,6 +78,9 @@ constexpr Builtin kBuiltins[] = {
     {"offset", "i:a", "{}.addend"},
     {"literal", "a:ai", "rw.literal({}, {})"},
     {"encoding", "i:r", "rw.encoding({})"},
+    {"register_numbered", "r:ii", "rw.registerNumbered({}, {})"},
+    {"gap_to", "i:a", "rw.gapTo({})"},
+    {"return_address_is_saved", "i:", "rw.isReturnAddressSaved()"},
 
     {"nothing", "n:", ""},
 

@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "check/expressions.h"
+#include "check/narrowing.h"
 
 namespace cg::gen {
 namespace {
 
-/// What `syntax` and `bits` call the predicate.
-constexpr std::string_view kPredicateName = "cond";
+constexpr std::string_view kSharedName = "own";
 constexpr size_t kMostEncodings = 31;
 
 SyntaxNames namesOf(const Instruction& instruction) {
@@ -16,8 +16,9 @@ SyntaxNames namesOf(const Instruction& instruction) {
   return {name.substr(0, name.find('_')), name.substr(0, name.find("__")), "", (instruction.traits & kPredicable) != 0};
 }
 
-Scope scopeOfEncodings(Checker& checker, const std::vector<Parameter>& parameters, Location where) {
+Scope scopeOfEncodings(Checker& checker, const std::vector<Parameter>& parameters, bool predicable, Location where) {
   Scope scope(checker, Stage::Features);
+  if (predicable) scope.bind(std::string(kPredicateName), {Sort::Int}, where);
   for (const Parameter& parameter : parameters) scope.bind(parameter.name, {Sort::Int}, where);
   return scope;
 }
@@ -32,6 +33,27 @@ bool isMissing(const std::vector<Word>& words) {
   return std::ranges::any_of(words, [](const Word& word) {
     return std::ranges::any_of(word, [](const BitField& field) { return field.value.number < 0; });
   });
+}
+
+BitField sliceOf(const BitField& field, i64 high, i64 low) {
+  const auto width = static_cast<u32>(high - low + 1);
+  if (width == field.width) return field;
+  const auto number = [&](i64 value) { return Term{Term::Kind::Number, {Sort::Int}, field.value.where, {}, value}; };
+  if (field.value.kind == Term::Kind::Number) return {number(zeroExtend(field.value.number >> low, width)), width};
+  const bool isSlice = field.value.kind == Term::Kind::Slice;
+  const i64 base = isSlice ? evaluate(field.value.children[2]) : 0;
+  const Term& subject = isSlice ? field.value.children[0] : field.value;
+  return {{Term::Kind::Slice, {Sort::Int}, subject.where, {}, 0, {subject, number(base + high), number(base + low)}},
+          width};
+}
+
+void appendSlice(const Word& word, i64 high, i64 low, Word& to) {
+  i64 bottom = widthOf(word);
+  for (const BitField& field : word) {
+    const i64 top = std::min(high, bottom - 1);
+    bottom -= field.width;
+    if (top >= std::max(low, bottom)) to.push_back(sliceOf(field, top - bottom, std::max(low, bottom) - bottom));
+  }
 }
 
 }  // namespace
@@ -71,10 +93,8 @@ std::vector<SyntaxPiece> checkSyntax(const Expr& string, const std::vector<Param
 }
 
 std::vector<Word> checkBits(Checker& checker, const Clause& clause, const std::vector<Parameter>& parameters,
-                            bool predicable) {
-  Scope scope = scopeOfEncodings(checker, parameters, clause.where);
-  if (predicable) scope.bind(std::string(kPredicateName), {Sort::Int}, clause.where);
-
+                            bool predicable, const Word& shared) {
+  Scope scope = scopeOfEncodings(checker, parameters, predicable, clause.where);
   std::vector<Word> words(1);
   for (const Expr& item : clause.items) {
     if (item.afterComma) words.emplace_back();
@@ -87,6 +107,11 @@ std::vector<Word> checkBits(Checker& checker, const Clause& clause, const std::v
       const i64 high = checker.number(item.children[1]);
       const i64 low = checker.number(item.children[2]);
       if (low < 0 || high < low || high > 63) mistake(item.where, "a slice goes from a high bit down to a low one");
+      if (!shared.empty() && item.children[0].isName(kSharedName)) {
+        if (high >= widthOf(shared)) mistake(item.where, "the instruction has only {} bits", widthOf(shared));
+        appendSlice(shared, high, low, words.back());
+        continue;
+      }
       field = {scope.integer(item), static_cast<u32>(high - low + 1)};
       if (isConstant(field.value)) {
         const bool isNegative = evaluate(field.value.children[0]) < 0 && clause.key == "encoded";
@@ -105,8 +130,8 @@ std::vector<Word> checkBits(Checker& checker, const Clause& clause, const std::v
 }
 
 std::vector<Word> checkWords(Checker& checker, const Clause& clause, const std::vector<Parameter>& parameters,
-                             bool predicable) {
-  std::vector<Word> words = checkBits(checker, clause, parameters, predicable);
+                             bool predicable, const Word& shared) {
+  std::vector<Word> words = checkBits(checker, clause, parameters, predicable, shared);
   for (const Word& word : words) {
     const u32 width = widthOf(word);
     if (width < 8 || width > 64 || !std::has_single_bit(width))
@@ -124,9 +149,12 @@ std::vector<Instruction> checkEncodings(Checker& checker, const Clauses& clauses
     instruction.words = checkWords(checker, clauses.require("bits"), parameters, names.predicable);
     if (const Clause* required = clauses.find("requires"))
       mistake(required->where, "'requires' needs 'encoding' lines");
+    for (const Parameter& parameter : parameters) {
+      if (std::ranges::any_of(parameter.type->forms, [](const Form& form) { return form.bits.empty(); }))
+        mistake(instruction.where, "a form of '{}' has no bits, so this needs 'encoding' lines", parameter.type->name);
+    }
     return {};
   }
-  if (const Clause* bits = clauses.find("bits")) mistake(bits->where, "each 'encoding' has its own bits");
   if (lines.size() > kMostEncodings)
     mistake(instruction.where, "an instruction has at most {} encodings", kMostEncodings);
 
@@ -135,7 +163,12 @@ std::vector<Instruction> checkEncodings(Checker& checker, const Clauses& clauses
     const Clauses own(*line, {"syntax", "suffix", "bits"});
     Clause bits = own.require("bits");
     bits.key = "encoded";
-    std::vector<Word> words = checkWords(checker, bits, parameters, names.predicable);
+    const Expr& head = own.head().only();
+    const Narrowing operands(checker, head, parameters);
+    const Clause* shared = clauses.find("bits");
+    std::vector<Word> words =
+        checkWords(checker, bits, operands.parameters, names.predicable,
+                   shared ? checkBits(checker, *shared, operands.parameters, names.predicable).front() : Word());
     if (isMissing(words)) continue;
 
     Instruction& encoding = encodings.emplace_back(instruction);
@@ -144,23 +177,26 @@ std::vector<Instruction> checkEncodings(Checker& checker, const Clauses& clauses
     encoding.where = line->where;
     encoding.meaning.reset();
     encoding.words = std::move(words);
-    const Expr& features = own.head().only();
+    encoding.parameters = operands.parameters;
+    const Expr features = head.kind == Expr::Kind::Call ? Expr{.where = head.where, .text = head.text} : head;
     encoding.guard = checker.featureGuard(features);
     if (instruction.guard)
       encoding.guard =
           Term{Term::Kind::Binary, {Sort::Int}, line->where, "&&", 0, {*instruction.guard, *encoding.guard}};
-    if (line->guard) encoding.condition = scopeOfEncodings(checker, parameters, line->where).integer(*line->guard);
+    if (line->guard)
+      encoding.condition =
+          scopeOfEncodings(checker, encoding.parameters, names.predicable, line->where).integer(*line->guard);
 
     names = namesOf(instruction);
     names.suffix = optionalString(own, "suffix");
     const auto renamed = checker.model.renamings.find({features.text, names.opcode});
     if (renamed != checker.model.renamings.end()) names.opcode = renamed->second;
-    encoding.syntax = checkSyntax((own.find("syntax") ? own : clauses).require("syntax").only(), parameters, &names);
+    encoding.syntax = operands.syntax((own.find("syntax") ? own : clauses).require("syntax").only(), names);
   }
   instruction.encodingCount = encodings.size();
   if (encodings.empty()) mistake(instruction.where, "'{}' has none of its encodings", instruction.name);
   if (const Clause* required = clauses.find("requires"))
-    instruction.condition = scopeOfEncodings(checker, parameters, required->where).integer(required->only());
+    instruction.condition = scopeOfEncodings(checker, parameters, false, required->where).integer(required->only());
   return encodings;
 }
 

@@ -17,11 +17,12 @@ std::vector<SyntaxPiece> checkSyntax(const Expr& string, const std::vector<Param
                                      const SyntaxNames* names = nullptr);
 
 /// In `bits`, each name stands for its encoding. Commas separate words, which are stored one after another.
+/// A slice of `own` stands for some of the bits of `shared`.
 std::vector<Word> checkBits(Checker& checker, const Clause& clause, const std::vector<Parameter>& parameters,
-                            bool predicable);
+                            bool predicable, const Word& shared = {});
 /// Likewise, for words that must each have the size of an integer.
 std::vector<Word> checkWords(Checker& checker, const Clause& clause, const std::vector<Parameter>& parameters,
-                             bool predicable);
+                             bool predicable, const Word& shared = {});
 
 /// Gives the instruction its syntax and bits or, if it has `encoding` lines, returns an entry for each of those.
 std::vector<Instruction> checkEncodings(Checker& checker, const Clauses& clauses, Instruction& instruction);

@@ -130,12 +130,19 @@ Form checkForm(Checker& checker, const Declaration& declaration, const OperandTy
   form.value = scope.value(form.meaning, type.type);
   if (const Clause* matches = clauses.find("matches")) form.meaning = matches->only();
   form.syntax = checkSyntax(clauses.require("syntax").only(), form.fields);
-  const std::vector<Word> words = checkBits(checker, clauses.require("bits"), form.fields, false);
-  if (words.size() != 1 || widthOf(words[0]) > 64) mistake(declaration.where, "a form has one word of at most 64 bits");
-  form.bits = words[0];
+  if (const Clause* bits = clauses.find("bits")) {
+    const std::vector<Word> words = checkBits(checker, *bits, form.fields, false);
+    if (words.size() != 1 || widthOf(words[0]) > 64)
+      mistake(declaration.where, "a form has one word of at most 64 bits");
+    form.bits = words[0];
+  }
   if (const Clause* trailing = clauses.find("trailing"))
     form.trailing = checkWords(checker, *trailing, form.fields, false).front();
-  form.guard = checker.featureGuard(declaration.guard);
+  std::vector<std::string> numbers;
+  for (const Parameter& field : form.fields) {
+    if (field.type->kind != OperandType::Kind::Register) numbers.push_back(field.name);
+  }
+  form.guard = checker.featureGuard(declaration.guard, numbers);
 
   const Expr& meaning = form.meaning;
   const bool startsWithRegister = form.fields[0].type->kind == OperandType::Kind::Register;
@@ -169,6 +176,23 @@ void checkNotation(Checker& checker, const Clauses& clauses, OperandType& type) 
   }
 }
 
+void checkSubstitute(Checker& checker, const Expr& name, const Instruction& substitute) {
+  const auto* plain = checker.get<const Instruction*>(name, "an earlier instruction");
+  const auto shape = [](const Parameter& parameter) { return std::pair(parameter.type, parameter.direction); };
+  if (!std::ranges::equal(plain->parameters, substitute.parameters, {}, shape, shape) || plain->encodingCount == 0 ||
+      substitute.encodingCount == 0)
+    mistake(name.where, "both instructions need the same operands, and 'encoding' lines");
+  std::ranges::find(checker.model.instructions, plain->name, &Instruction::name)->substitute = &substitute;
+}
+
+void checkPrefix(Checker& checker, const Instruction& prefix) {
+  const std::vector<Parameter>& operands = prefix.parameters;
+  if (checker.model.prefix || operands.size() != 2 || operands[0].type != checker.model.predicate ||
+      operands[1].type->kind != OperandType::Kind::Enumeration)
+    mistake(prefix.where, "there is one prefix, and it takes a predicate and an enumeration of patterns");
+  checker.model.prefix = &prefix;
+}
+
 }  // namespace
 
 void checkEnumeration(Checker& checker, const Declaration& setting) {
@@ -190,9 +214,10 @@ void checkEnumeration(Checker& checker, const Declaration& setting) {
 }
 
 void checkImmediate(Checker& checker, const Declaration& setting) {
-  const Clauses clauses(setting,
-                        {"in", "multiple", "bits", "means", "notation", "lists", "relative", "symbolic", "with", "at"},
-                        {"relocation"});
+  const Clauses clauses(
+      setting,
+      {"in", "multiple", "bits", "means", "notation", "lists", "relative", "aligned", "symbolic", "with", "at"},
+      {"relocation"});
   const Expr& name = clauses.head().only();
   OperandType type{.name = name.text, .minimum = INT64_MIN, .maximum = INT64_MAX};
   if (const Clause* means = clauses.find("means")) {
@@ -223,6 +248,9 @@ void checkImmediate(Checker& checker, const Declaration& setting) {
   }
   checkNotation(checker, clauses, type);
   if (const Clause* relative = clauses.find("relative")) type.bias = checker.number(relative->only());
+  type.originAlignment = optionalNumber(checker, clauses, "aligned", 1);
+  if (!std::has_single_bit(static_cast<u8>(type.originAlignment)) || (clauses.find("aligned") && !type.bias))
+    mistake(setting.where, "'aligned' takes a small power of two, and goes with 'relative'");
   for (const Declaration* line : clauses.lines("relocation")) {
     const Clauses relocation(*line, {"with"});
     const Clause* with = relocation.find("with");
@@ -243,18 +271,19 @@ void checkOperand(Checker& checker, const Declaration& declaration) {
     mistake(declaration.where, "an operand has 1 to {} forms", kMostForms);
   for (const Declaration& member : declaration.members) {
     const Form& form = type.forms.emplace_back(checkForm(checker, member, type));
-    if (type.forms.size() > 1 && widthOf(form.bits) != type.bits)
+    if (type.bits > 0 && !form.bits.empty() && widthOf(form.bits) != type.bits)
       mistake(member.where, "this form has {} bits, but the first has {}", widthOf(form.bits), type.bits);
-    type.bits = widthOf(form.bits);
+    type.bits = std::max(type.bits, widthOf(form.bits));
     type.width = std::max<u32>(type.width, form.fields.size());
   }
   checker.declare(declaration.name, &std::as_const(checker.model.operandTypes.emplace_back(std::move(type))));
 }
 
 void checkInstruction(Checker& checker, const Declaration& declaration) {
-  const Clauses clauses(
-      declaration, {"syntax", "bits", "latency", "clobbers", "predicable", "manual", "kind", "requires", "all_lanes"},
-      {"encoding"});
+  const Clauses clauses(declaration,
+                        {"syntax", "bits", "latency", "clobbers", "predicable", "manual", "kind", "requires",
+                         "all_lanes", "replaces", "prefix"},
+                        {"encoding"});
   if (!clauses.head().items.empty())
     mistake(clauses.head().items[0].where, "unexpected '{}'", clauses.head().items[0].text);
   Scope scope(checker, Stage::Meaning);
@@ -301,6 +330,8 @@ void checkInstruction(Checker& checker, const Declaration& declaration) {
   const Instruction& stored = checker.model.instructions.emplace_back(std::move(instruction));
   std::ranges::move(encodings, std::back_inserter(checker.model.instructions));
   checker.declare(declaration.name, &stored);
+  if (const Clause* replaces = clauses.find("replaces")) checkSubstitute(checker, replaces->only(), stored);
+  if (clauses.flag("prefix")) checkPrefix(checker, stored);
   if (!clauses.flag("manual")) deriveRules(checker, declaration, stored);
 }
 

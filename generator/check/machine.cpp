@@ -67,6 +67,14 @@ void checkTarget(Checker& checker, const Declaration& setting) {
   model.elementStore = optionalString(clauses, "element_store");
 }
 
+void checkFeatureNote(Checker& checker, const Declaration& setting) {
+  const Clauses clauses(setting, {});
+  for (const Expr& item : clauses.head().items) {
+    (setting.keyword == "unsupported" ? checker.model.refusals : checker.model.needlessAttributes)
+        .push_back({Checker::string(item), checker.featureGuard(setting.guard)});
+  }
+}
+
 void checkAlias(Checker& checker, const Declaration& setting) {
   const Clauses clauses(setting, {"is"});
   const u32 index = checker.oneRegister(clauses.require("is").only());
@@ -77,8 +85,8 @@ void checkAlias(Checker& checker, const Declaration& setting) {
 }
 
 void checkReservation(Checker& checker, const Declaration& setting) {
-  checker.model.reservations.push_back(
-      {checker.registers(Clauses(setting, {}).head().items), checker.featureGuard(setting.guard)});
+  checker.model.reservations.push_back({checker.registers(Clauses(setting, {}).head().items),
+                                        checker.featureGuard(setting.guard), setting.keyword == "withhold"});
 }
 
 void checkLegal(Checker& checker, const Declaration& setting) {
@@ -99,15 +107,15 @@ void checkState(Checker& checker, const Declaration& setting) {
 }
 
 void checkModifier(Checker& checker, const Declaration& setting) {
-  const Clauses clauses(setting, {"syntax", "thread_local", "relative", "extension"});
+  const Clauses clauses(setting, {"syntax", "thread_local", "relative", "extension", "step"});
   const Expr& name = clauses.head().only();
   const std::string syntax = optionalString(clauses, "syntax");
   const size_t hole = syntax.find("{}");
   if (hole == std::string::npos) mistake(setting.where, "a modifier's syntax needs {{}} for the symbol");
   checker.declare(name, NamedModifier{static_cast<u32>(checker.model.modifiers.size())});
   checker.model.modifiers.push_back({name.text, syntax.substr(0, hole), syntax.substr(hole + 2),
-                                     clauses.flag("thread_local"), clauses.flag("relative"),
-                                     clauses.flag("extension")});
+                                     clauses.flag("thread_local"), clauses.flag("relative"), clauses.flag("extension"),
+                                     clauses.find("step") ? powerOfTwo(checker, clauses.find("step")->only()) : 1});
 }
 
 void checkPredicate(Checker& checker, const Declaration& setting) {
@@ -116,6 +124,7 @@ void checkPredicate(Checker& checker, const Declaration& setting) {
   if (checker.model.predicate->kind != OperandType::Kind::Enumeration)
     mistake(setting.where, "a predicate is an enumeration");
   checker.model.alwaysPredicate = checker.number(clauses.require("always").only());
+  checker.model.predicatesBlocks = checker.featureGuard(setting.guard);
 }
 
 void checkOperation(Checker& checker, const Declaration& setting) {
@@ -184,8 +193,9 @@ void checkConstraint(Checker& checker, const Declaration& setting) {
   const Clauses clauses(setting, {"is"});
   for (const Expr& code : clauses.head().items) {
     for (const Expr& item : clauses.require("is").items) {
-      checker.model.constraints.push_back(
-          {Checker::string(code), checker.get<const OperandType*>(item, "a class or an immediate")});
+      checker.model.constraints.push_back({Checker::string(code),
+                                           checker.get<const OperandType*>(item, "a class or an immediate"),
+                                           checker.featureGuard(setting.guard)});
     }
   }
 }
@@ -197,21 +207,31 @@ void checkWeak(Checker& checker, const Declaration& setting) {
 void checkObject(Checker& checker, const Declaration& setting) {
   const Clauses clauses(
       setting,
-      {"elf_machine", "elf_flags", "explicit_addends", "code_alignment", "code_mapping", "data_mapping", "comment",
-       "preamble", "offset_relocation", "no_stack_note", "address_space_sections", "label_tables"},
-      {"relocation", "addend"});
+      {"elf_machine", "elf_flags", "explicit_addends", "code_alignment", "code_mapping", "directive", "data_mapping",
+       "comment", "preamble", "offset_relocation", "no_stack_note", "address_space_sections", "label_tables"},
+      {"relocation", "addend", "execute_only"});
   checker.model.object = {checker.number(clauses.require("elf_machine").only()),
                           optionalNumber(checker, clauses, "elf_flags", 0),
-                          powerOfTwo(checker, clauses.require("code_alignment").only()),
                           clauses.flag("explicit_addends"),
-                          optionalString(clauses, "code_mapping"),
                           optionalString(clauses, "data_mapping"),
                           Checker::string(clauses.require("comment").only()),
                           optionalString(clauses, "preamble"),
                           optionalNumber(checker, clauses, "offset_relocation", 0),
                           !clauses.flag("no_stack_note")};
+  checker.model.modes.push_back({.alignment = powerOfTwo(checker, clauses.require("code_alignment").only()),
+                                 .mapping = optionalString(clauses, "code_mapping"),
+                                 .directive = optionalString(clauses, "directive"),
+                                 .framePointer = checker.model.frame.framePointer});
   checker.model.object.addressSpaceSections = optionalString(clauses, "address_space_sections");
   checker.model.object.labelTables = optionalString(clauses, "label_tables");
+  for (const Declaration* line : clauses.lines("execute_only")) {
+    const Clauses mark(*line, {"with", "flag", "letter"});
+    const std::string letter = Checker::string(mark.require("letter").only());
+    if (letter.size() != 1) mistake(line->where, "expected one letter");
+    checker.model.executeOnly = checker.features(mark.require("with").items, false);
+    checker.model.object.executeOnlyFlag = powerOfTwo(checker, mark.require("flag").only());
+    checker.model.object.executeOnlyLetter = letter[0];
+  }
   for (const Declaration* line : clauses.lines("addend")) {
     const Clauses field(*line, {"at", "bytes", "multiple", "relative"});
     checker.model.object.addendFields.push_back(
@@ -226,6 +246,19 @@ void checkObject(Checker& checker, const Declaration& setting) {
                                              with ? checker.get<NamedModifier>(with->only(), "a modifier").index : 0,
                                              relocation.flag("relative"), checker.number(relocation.head().only())});
   }
+}
+
+void checkMode(Checker& checker, const Declaration& setting) {
+  const Clauses clauses(setting, {"code_alignment", "code_mapping", "directive", "function_directive", "address_bits",
+                                  "frame_pointer", "short_registers"});
+  const u32 framePointer = optionalRegister(checker, clauses, "frame_pointer");
+  checker.model.modes.push_back(
+      {checker.features({clauses.head().only()}, false), powerOfTwo(checker, clauses.require("code_alignment").only()),
+       optionalString(clauses, "code_mapping"), Checker::string(clauses.require("directive").only()),
+       optionalString(clauses, "function_directive"), optionalNumber(checker, clauses, "address_bits", 0),
+       framePointer ? framePointer : checker.model.frame.framePointer});
+  if (const Clause* favoured = clauses.find("short_registers"))
+    checker.model.modes.back().shortRegisters = checker.registerClass(favoured->only())->index;
 }
 
 struct SettingKind {
@@ -243,16 +276,19 @@ constexpr SettingKind kSettings[] = {
     {"processor", checkProcessor, SettingKind::AtLeastOne},
     {"triple", checkTriple, SettingKind::AtLeastOne},
     {"target", checkTarget, SettingKind::ExactlyOne},
+    {"unsupported", checkFeatureNote, SettingKind::Any, true},
+    {"needless", checkFeatureNote, SettingKind::Any, true},
     {"bank", checkBank, SettingKind::AtLeastOne},
     {"alias", checkAlias},
     {"class", checkClass, SettingKind::AtLeastOne},
     {"reserve", checkReservation, SettingKind::Any, true},
+    {"withhold", checkReservation, SettingKind::Any, true},
     {"legal", checkLegal, SettingKind::AtLeastOne, true},
     {"state", checkState},
     {"modifier", checkModifier},
     {"enum", checkEnumeration},
     {"immediate", checkImmediate, SettingKind::Any, true},
-    {"predicate", checkPredicate},
+    {"predicate", checkPredicate, SettingKind::Any, true},
     {"operation", checkOperation},
     {"input", checkInput},
     {"lanes", checkLanes, SettingKind::AtMostOne},
@@ -262,9 +298,10 @@ constexpr SettingKind kSettings[] = {
     {"renamed", checkRenaming},
     {"convention", checkConvention, SettingKind::AtLeastOne},
     {"frame", checkFrame, SettingKind::ExactlyOne},
-    {"constraint", checkConstraint},
+    {"constraint", checkConstraint, SettingKind::Any, true},
     {"weak", checkWeak},
     {"object", checkObject, SettingKind::ExactlyOne},
+    {"mode", checkMode},
     {"assembler", checkAssembler, SettingKind::AtMostOne},
     {"spelling", checkSpelling},
 };

@@ -1,5 +1,7 @@
 // Runs the parts of the checker in order.
 #include <algorithm>
+#include <functional>
+#include <ranges>
 #include <span>
 #include <utility>
 
@@ -98,6 +100,14 @@ u32 Instruction::bytes() const {
   return bits / 8;
 }
 
+bool Instruction::holdsPredicate() const {
+  const std::function<bool(const Term&)> mentions = [&](const Term& term) {
+    return (term.kind == Term::Kind::Variable && term.text == kPredicateName) ||
+           std::ranges::any_of(term.children, mentions);
+  };
+  return std::ranges::any_of(words | std::views::join, mentions, &BitField::value);
+}
+
 void Effects::add(const Effects& other) {
   needsFunction |= other.needsFunction;
   needsFeatures |= other.needsFeatures;
@@ -112,7 +122,8 @@ std::unique_ptr<Model> loadDescription(const std::string& path, const std::strin
   auto model = std::make_unique<Model>();
   if (diagnostics.failed()) return model;  // Names would be missing, and each use of one would be reported.
   Checker checker(*model, diagnostics);
-  checkAll(checker, expandFamilies(std::move(declarations), diagnostics), {&diagnostics.files.front()});
+  checkAll(checker, expandFormats(expandFamilies(std::move(declarations), diagnostics), diagnostics),
+           {&diagnostics.files.front()});
   return model;
 }
 

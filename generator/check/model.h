@@ -53,6 +53,7 @@ struct RegisterClass {
 struct Reservation {
   Registers registers;
   Guard guard;
+  bool onlyWithheld = false;
 };
 
 struct LegalType {
@@ -65,6 +66,7 @@ struct LegalType {
 struct Modifier {
   std::string name, prefix, suffix;
   bool threadLocal = false, relative = false, ofExtension = false;
+  i64 step = 1;
 };
 
 struct DataRelocation {
@@ -82,6 +84,9 @@ struct Parameter {
   bool early = false;
   u32 fixed = 0;         ///< The one register that it can be, if any.
   u32 def = 0, use = 0;  ///< Its place among the results, and among the uses.
+  // As an encoding sees it
+  std::optional<u32> form;  ///< It is the first field of this form of a compound operand.
+  bool isNarrowed = false;  ///< It takes less than the instruction's own operand does.
 
   bool isResult() const { return direction != Direction::In; }
   bool isUse() const { return direction != Direction::Out; }
@@ -95,6 +100,9 @@ struct SyntaxPiece {
   std::string text;
   int parameter = kNothing;
 };
+
+/// What `syntax` and `bits` call the predicate.
+inline constexpr std::string_view kPredicateName = "cond";
 
 /// Fields of an encoding, from the most significant. Each term is an integer.
 struct BitField {
@@ -135,6 +143,7 @@ struct OperandType {
   Guard condition;              ///< On `value`.
   std::optional<Term> decoded;  ///< The value that `code` stands for.
   std::optional<i64> bias;      ///< Set if it is relative.
+  i64 originAlignment = 1;
   bool symbolic = false;
   i64 modifier = 0;                              ///< What a symbol gets when a form matches it.
   std::vector<std::pair<i64, i64>> relocations;  ///< Modifier and type.
@@ -172,6 +181,7 @@ struct Instruction {
   u32 defCount = 0, useCount = 0;
   i64 kinds = 0;
   bool allLanes = false;
+  const Instruction* substitute = nullptr;
 
   // An instruction with several encodings is followed by an entry for each.
   u32 encodingCount = 0, encodingNumber = 0;
@@ -179,6 +189,7 @@ struct Instruction {
   Guard condition;
 
   bool hasBits() const { return !words.empty(); }
+  bool holdsPredicate() const;
   u32 bytes() const;
 };
 
@@ -239,6 +250,21 @@ struct Frame {
 struct Constraint {
   std::string code;
   const OperandType* type = nullptr;
+  Guard guard;
+};
+
+struct FeatureNote {
+  std::string text;
+  Guard guard;
+};
+
+struct CodeMode {
+  u64 feature = 0;
+  i64 alignment = 1;
+  std::string mapping, directive, functionDirective;
+  i64 addressBits = 0;
+  u32 framePointer = 0;
+  std::optional<u32> shortRegisters;
 };
 
 struct AddendField {
@@ -247,14 +273,16 @@ struct AddendField {
 };
 
 struct ObjectFormat {
-  i64 elfMachine = 0, elfFlags = 0, codeAlignment = 1;
+  i64 elfMachine = 0, elfFlags = 0;
   bool explicitAddends = false;
-  std::string codeMapping, dataMapping, comment, preamble;
+  std::string dataMapping, comment, preamble;
   i64 offsetRelocation = 0;
   bool hasStackNote = true;
   std::string addressSpaceSections;
   std::vector<AddendField> addendFields;
   std::string labelTables;
+  i64 executeOnlyFlag = 0;
+  char executeOnlyLetter = 0;
 };
 
 struct OperandModifier {
@@ -323,11 +351,13 @@ struct Model {
   bool writesDebugInfo = false;
   i64 pointerBits = 0;
   bool hasExtension = false, jumpTables = false, isVerified = false, hasLibrary = true;
-  u64 requiredFeatures = 0, bigEndian = 0;
+  u64 requiredFeatures = 0, bigEndian = 0, executeOnly = 0;
   std::vector<std::string> ignoredFeatures;
   std::vector<Feature> features;
   std::vector<Processor> processors;
   std::vector<Triple> triples;
+  std::vector<FeatureNote> refusals, needlessAttributes;
+  std::vector<CodeMode> modes;
 
   u32 bankCount = 0, unitCount = 0;
   std::vector<Register> registers = {{}};  ///< Entry 0 is no register.
@@ -341,6 +371,8 @@ struct Model {
   std::deque<Instruction> instructions;
   const OperandType* predicate = nullptr;
   i64 alwaysPredicate = 0;
+  Guard predicatesBlocks;
+  const Instruction* prefix = nullptr;
 
   std::deque<Helper> helpers;
   std::deque<Matcher> matchers;

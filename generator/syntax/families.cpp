@@ -1,5 +1,6 @@
-// Expands `for` families by substitution: a variable stands for its entry wherever it is a whole name,
+// Expands `for` families and formats by substitution: a variable stands for its entry wherever it is a whole name,
 // and `${variable}` for the entry's text inside a name or a string.
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -58,7 +59,52 @@ Row bindRow(const Declaration& family, const Expr& item) {
   return row;
 }
 
+bool isFormat(const Declaration& declaration) {
+  return declaration.kind == Declaration::Kind::Setting && declaration.keyword == "format";
+}
+
+const Expr& headOf(const Declaration& format) {
+  if (format.items.size() != 1 || format.guard) mistake(format.where, "expected a name, and perhaps arguments");
+  return format.items.front();
+}
+
+void useFormat(const Declaration& use, const std::map<std::string, Declaration>& formats,
+               std::vector<Declaration>& lines) {
+  const Expr& call = headOf(use);
+  const auto found = formats.find(call.text);
+  if (found == formats.end()) mistake(call.where, "no format is called '{}'", call.text);
+  const std::vector<Expr>& variables = headOf(found->second).children;
+  if (call.children.size() != variables.size())
+    mistake(call.where, "'{}' takes {} arguments, not {}", call.text, variables.size(), call.children.size());
+  Row row;
+  for (size_t i = 0; i < variables.size(); ++i) row[variables[i].text] = call.children[i];
+  for (const Declaration& line : found->second.members) substitute(lines.emplace_back(line), row);
+}
+
 }  // namespace
+
+std::vector<Declaration> expandFormats(std::vector<Declaration> declarations, Diagnostics& diagnostics) {
+  std::map<std::string, Declaration> formats;
+  for (const Declaration& format : declarations) {
+    if (!isFormat(format)) continue;
+    diagnostics.attempt([&] {
+      if (!formats.emplace(headOf(format).text, format).second)
+        mistake(format.where, "'{}' is already declared", headOf(format).text);
+    });
+  }
+  std::erase_if(declarations, isFormat);
+  for (Declaration& instruction : declarations) {
+    if (instruction.kind != Declaration::Kind::Instruction) continue;
+    for (Declaration& line : std::exchange(instruction.members, {})) {
+      if (isFormat(line)) {
+        diagnostics.attempt([&] { useFormat(line, formats, instruction.members); });
+      } else {
+        instruction.members.push_back(std::move(line));
+      }
+    }
+  }
+  return declarations;
+}
 
 std::vector<Declaration> expandFamilies(std::vector<Declaration> declarations, Diagnostics& diagnostics) {
   std::vector<Declaration> expanded;

@@ -65,4 +65,7 @@ std::vector<Declaration> parseFile(const std::string& path, bool isPrelude, Diag
 /// Replaces each family, at any depth, by a copy of its body for each row.
 std::vector<Declaration> expandFamilies(std::vector<Declaration> declarations, Diagnostics& diagnostics);
 
+/// Replaces each `format` line of an instruction by the lines of the format that it names.
+std::vector<Declaration> expandFormats(std::vector<Declaration> declarations, Diagnostics& diagnostics);
+
 }  // namespace cg::gen

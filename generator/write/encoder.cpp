@@ -1,5 +1,6 @@
 // Writes the functions that give an instruction's bytes, and say which of its encodings can hold its operands.
 #include <algorithm>
+#include <ranges>
 
 #include "write/terms.h"
 #include "write/writers.h"
@@ -149,30 +150,76 @@ class EncoderWriter {
     code_.array(fmt::format("std::array<u64, {}>", mostWords), "kFixedBits", fixed);
     code_.add("void encode(const Function& function, const Instr& instr, i64 resolved, u8* bytes) {");
     code_.add("const u32 index = static_cast<u16>(instr.op) - static_cast<u16>(Op::FirstOfTarget);");
-    if (model_.predicate)
-      code_.line("const i64 cond_ = instr.isPredicated() ? instr.predicate : {};", model_.alwaysPredicate);
+    writePredicate();
     cases.write("instr.op", "fail(\"'{}' has no encoding\", function.subtarget->target.nameOf(instr.op));", code_);
     code_.add("}");
     code_.add("");
   }
 
+  /// The C++ for what the types of an encoding's operands require.
+  std::vector<std::string> operandTests(const Instruction& encoding) const {
+    std::vector<std::string> tests;
+    for (const Parameter& parameter : encoding.parameters) {
+      if (parameter.form) tests.push_back(fmt::format("{}.form == {}", operandOf(parameter), *parameter.form));
+    }
+    for (const Parameter& parameter : encoding.parameters) {
+      const OperandType& type = *parameter.type;
+      const std::string operand = operandOf(parameter);
+      for (const Form& form : type.forms) {
+        if (form.bits.empty()) tests.push_back(fmt::format("{}.form != {}", operand, &form - type.forms.data()));
+      }
+      if (!parameter.isNarrowed) continue;
+      if (parameter.fixed) {
+        tests.push_back(fmt::format("{}.reg == {}", operand, registerName(model_, parameter.fixed)));
+      } else if (type.kind == OperandType::Kind::Register) {
+        tests.push_back(
+            fmt::format("registers[{}.reg].isIn({} /* {} */)", operand, type.registerClass->index, type.name));
+      } else {
+        tests.push_back(
+            fmt::format("({0}.isImmediate() ? fits{1}(function.immediate({0})) : canRefer(function, operand_{1}, {0}))",
+                        operand, type.name));
+      }
+    }
+    return tests;
+  }
+
   void writeChoice() {
+    terms_.useFeatures("features");
     Cases cases;
     const auto holds = [&](const Guard& guard) { return guard ? terms_.expression(*guard) : "true"; };
     for (auto instruction = model_.instructions.begin(); instruction != model_.instructions.end(); ++instruction) {
       if (instruction->encodingCount == 0) continue;
-      Code body = encodeParameters(*instruction);
+      const auto sharesOperands = [&](u32 i) {
+        return instruction[i].condition && operandTests(instruction[i]).empty();
+      };
+      Code body;
+      if (instruction->condition ||
+          std::ranges::any_of(std::views::iota(1U, instruction->encodingCount + 1), sharesOperands))
+        body = encodeParameters(*instruction);
       body.line("u32 possible = {} ? 1 : 0;", holds(instruction->condition));
-      for (u32 i = 1; i <= instruction->encodingCount; ++i)
-        body.line("if ({} && {}) possible |= 1U << {};", holds(instruction[i].guard), holds(instruction[i].condition),
-                  i);
+      for (u32 i = 1; i <= instruction->encodingCount; ++i) {
+        const Instruction& encoding = instruction[i];
+        std::vector<std::string> tests = operandTests(encoding);
+        tests.insert(tests.begin(), holds(encoding.guard));
+        body.line("if ({}) {{", fmt::join(tests, " && "));
+        if (encoding.condition && !sharesOperands(i)) body.append(encodeParameters(encoding));
+        body.line("if ({}) possible |= 1U << {};", holds(encoding.condition), i);
+        body.add("}");
+      }
       body.add("return possible;");
       cases.add(opcodeOf(*instruction), instruction->where, body);
     }
-    code_.add("u32 encodingsFor(const Function& function, const Instr& instr) {");
+    code_.add("u32 encodingsFor(const Function& function, const Instr& instr, FeatureSet features) {");
+    code_.add("const RegisterInfo* registers = function.subtarget->target.registers.data();");
     code_.add("const i64 resolved = 0;");
+    writePredicate();
     cases.write("function.subtarget->target.unencoded(instr.op)", "return 1;", code_);
     code_.add("}");
+  }
+
+  void writePredicate() {
+    if (model_.predicate)
+      code_.line("const i64 cond_ = instr.isPredicated() ? instr.predicate : {};", model_.alwaysPredicate);
   }
 
   const Model& model_;

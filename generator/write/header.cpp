@@ -44,7 +44,7 @@ std::string writeHeader(const Model& model) {
   code.line("extern const Traits kTraits[{}];", std::size(kOperations) + opcode);
   for (const char* set : kRuleSets) code.line("bool {}Rules(Rewriter& rw, Instr& root);", set);
   code.add("void lift(Rewriter& rw, const Instr& instr);");
-  code.add("u32 encodingsFor(const Function& function, const Instr& instr);");
+  code.add("u32 encodingsFor(const Function& function, const Instr& instr, FeatureSet features);");
   if (model.lanes) code.add("i64 scalarBudget(Rewriter& rw), vectorBudget(Rewriter& rw), vectorGoal(Rewriter& rw);");
   code.add("void encode(const Function& function, const Instr& instr, i64 resolved, u8* bytes);");
   code.add("");

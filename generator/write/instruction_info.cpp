@@ -23,9 +23,10 @@ std::string parameterTable(const Model& model, const std::string& name, const st
   for (const Parameter& parameter : parameters) {
     const bool tied = parameter.direction == Parameter::Direction::InOut;
     const std::string fixed = registerName(model, parameter.fixed);
-    entries.push_back(fmt::format("{{&operand_{}, {}, {}, {}, {}, {}}}", parameter.type->name,
+    entries.push_back(fmt::format("{{&operand_{}, {}, {}, {}, {}, {}, {}}}", parameter.type->name,
                                   parameter.isResult() ? parameter.def : parameter.use, parameter.isResult(),
-                                  parameter.early, tied ? static_cast<int>(parameter.use) : -1, fixed));
+                                  parameter.early, tied ? static_cast<int>(parameter.use) : -1, fixed,
+                                  parameter.form.value_or(0)));
     if (tied)
       tiedUses.push_back(
           fmt::format("{{&operand_{}, {}, false, false, -1, {}}}", parameter.type->name, parameter.use, fixed));
@@ -90,8 +91,9 @@ void writeOperandType(const Model& model, const OperandType& type, TermWriter& t
     const std::string syntax = syntaxTable("form_syntax_" + suffix, form.syntax, code);
     const std::string bits = bitTable("form_bits_" + suffix, {form.bits}, form.fields, code);
     const std::string trailing = bitTable("trailing_" + suffix, {form.trailing}, form.fields, code);
-    forms.push_back(fmt::format("{{{}, {}, {}, {}, {}, {}, {}}}", fields, syntax, form.isBasePlusOffset,
-                                form.isPlain || form.isNumber, bits, widthOf(form.trailing) / 8, trailing));
+    forms.push_back(fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}}}", fields, syntax, form.isBasePlusOffset,
+                                form.isPlain || form.isNumber, bits, widthOf(form.trailing) / 8, trailing,
+                                !form.bits.empty()));
   }
   const std::string formTable = code.array("Form", "forms_" + type.name, forms);
   const std::string spellings =
@@ -110,8 +112,8 @@ void writeOperandType(const Model& model, const OperandType& type, TermWriter& t
   code.line(".notation = OperandType::Notation::{}, .minimum = {}, .maximum = {}, .multiple = {}, .accepts = {},",
             type.notation, spell(type.minimum), spell(type.maximum), type.multiple,
             type.decoded || type.condition ? "fits" + type.name : "nullptr");
-  code.line(".relative = {}, .bias = {}, .relocations = {},", type.bias.has_value(), type.bias.value_or(0),
-            relocations);
+  code.line(".relative = {}, .bias = {}, .originAlignment = {}, .relocations = {},", type.bias.has_value(),
+            type.bias.value_or(0), type.originAlignment, relocations);
   code.line(".relocationOffset = {}, .bits = {},", type.relocationOffset, type.bits);
   if (type.decoded) code.line(".decode = [](i64 code_) -> i64 {{ return {}; }},", terms.expression(*type.decoded));
   code.add("};");
@@ -130,15 +132,19 @@ std::string writeInstructionInfo(const Model& model) {
       spellEach(std::span(kOperations), [](const OperationInfo& info) { return std::to_string(info.traits); });
   std::map<std::string, std::string> tests;  // Most instructions share their condition with many others.
   std::string name;
-  std::string parameters;
+  std::string ownParameters;
   for (const Instruction& instruction : model.instructions) {
     code.cite(instruction.where);
     if (instruction.encodingNumber == 0) {
       name = instruction.name;
-      parameters = parameterTable(model, "parameters_" + name, instruction.parameters, code);
+      ownParameters = parameterTable(model, "parameters_" + name, instruction.parameters, code);
       if (!instruction.clobbers.empty())
         code.line("constexpr UnitSet clobbers_{} = {};", name, spellUnits(model, instruction.clobbers));
     }
+    const bool narrows = std::ranges::any_of(
+        instruction.parameters, [](const Parameter& parameter) { return parameter.isNarrowed || parameter.form; });
+    const std::string parameters =
+        narrows ? parameterTable(model, "parameters_" + instruction.name, instruction.parameters, code) : ownParameters;
     const std::string syntax = syntaxTable("syntax_" + instruction.name, instruction.syntax, code);
     const std::string bits = bitTable("bits_" + instruction.name, instruction.words, instruction.parameters, code);
     const auto [test, isNew] =
@@ -146,10 +152,11 @@ std::string writeInstructionInfo(const Model& model) {
     if (isNew) code.line("constexpr FeatureTest {} = {};", test->second, test->first);
     const bool mayTrail = std::ranges::any_of(instruction.parameters, &OperandType::mayTrail, &Parameter::type);
     entries.push_back(fmt::format(
-        "{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {:#x}, {}, {}, {}, {}, {}}}", gen::quoted(name), instruction.traits,
-        instruction.bytes(), instruction.latency, instruction.defCount, instruction.useCount, parameters, syntax,
-        test->second, instruction.clobbers.empty() ? "nullptr" : "&clobbers_" + name, instruction.kinds,
-        instruction.encodingCount, instruction.encodingNumber, mayTrail, instruction.allLanes, bits));
+        "{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {:#x}, {}, {}, {}, {}, {}, {}, {}}}", gen::quoted(name),
+        instruction.traits, instruction.bytes(), instruction.latency, instruction.defCount, instruction.useCount,
+        parameters, syntax, test->second, instruction.clobbers.empty() ? "nullptr" : "&clobbers_" + name,
+        instruction.kinds, instruction.encodingCount, instruction.encodingNumber, mayTrail, instruction.allLanes, bits,
+        instruction.holdsPredicate(), instruction.substitute ? opcodeOf(*instruction.substitute) : "Op::None"));
     traits.push_back(std::to_string(instruction.traits));
   }
   for (const Operation& operation : model.operations) {

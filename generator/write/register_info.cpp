@@ -1,5 +1,6 @@
 // Writes the tables of registers and conventions, and the descriptor of the target.
 #include <algorithm>
+#include <ranges>
 
 #include "write/terms.h"
 #include "write/writers.h"
@@ -66,6 +67,7 @@ class DescriptorWriter {
             return fmt::format("{{{}, {:#x}}}", gen::quoted(processor.name), processor.features);
           }));
     field("jumpTables", model_.jumpTables ? "true" : "false");
+    field("executeOnly", fmt::format("{:#x}", model_.executeOnly));
     field("isVerified", model_.isVerified ? "true" : "false");
     field("hasLibrary", model_.hasLibrary ? "true" : "false");
     field("hasLanes", model_.lanes ? "true" : "false");
@@ -73,6 +75,17 @@ class DescriptorWriter {
     field("writesDebugInfo", model_.writesDebugInfo ? "true" : "false");
     field("requiredFeatures", fmt::format("{:#x}", model_.requiredFeatures));
     field("bigEndian", fmt::format("{:#x}", model_.bigEndian));
+    const auto spellNote = [&](const FeatureNote& note) {
+      return fmt::format("{{{}, {}}}", gen::quoted(note.text), terms_.featureTest(note.guard));
+    };
+    field("refusals", table("FeatureNote", model_.refusals, spellNote));
+    field("needlessAttributes", table("FeatureNote", model_.needlessAttributes, spellNote));
+    field("modes", table("CodeMode", model_.modes, [&](const CodeMode& mode) {
+            return fmt::format("{{{:#x}, {}, {}, {}, {}, {}, {}, {}}}", mode.feature, mode.alignment,
+                               gen::quoted(mode.mapping), gen::quoted(mode.directive),
+                               gen::quoted(mode.functionDirective), mode.addressBits,
+                               registerName(model_, mode.framePointer), classOrNone(mode.shortRegisters));
+          }));
   }
 
   /// A bit for each class that passes the test.
@@ -111,8 +124,8 @@ class DescriptorWriter {
                                classOrNone(outer.scalar), classOrNone(outer.vector));
           }));
     field("reserved", table("ReservedRegisters", model_.reservations, [&](const Reservation& reservation) {
-            return fmt::format("{{{}, {}}}", terms_.featureTest(reservation.guard),
-                               registerList(reservation.registers));
+            return fmt::format("{{{}, {}, {}}}", terms_.featureTest(reservation.guard),
+                               registerList(reservation.registers), reservation.onlyWithheld);
           }));
     field("legalTypes", table("LegalType", model_.legalTypes, [&](const LegalType& legal) {
             return fmt::format("{{{}, {}, {}, {}}}", spell(legal.type), legal.registerClass->index,
@@ -120,23 +133,28 @@ class DescriptorWriter {
           }));
   }
 
-  i64 shortestBranch() const {
-    i64 reach = INT64_MAX;
-    for (const Instruction& instruction : model_.instructions) {
-      for (const Parameter& parameter : instruction.parameters) {
-        const OperandType& type = *parameter.type;
-        if (type.bias && (instruction.traits & kJumps))
-          reach = std::min({reach, type.maximum, -type.minimum - *type.bias});
-      }
+  /// When some encoding with a relative operand is there that a later one is longer than.
+  Term whenShortReferences() const {
+    const auto isRelative = [](const Parameter& parameter) { return parameter.type->bias.has_value(); };
+    const auto join = [](const char* op, const Term& a, const Term& b) {
+      return Term{Term::Kind::Binary, {Sort::Int}, {}, op, 0, {a, b}};
+    };
+    Term condition{Term::Kind::Number, {Sort::Int}};
+    for (const auto& [shorter, longer] : model_.instructions | std::views::pairwise) {
+      if (longer.encodingNumber > 1 && shorter.bytes() < longer.bytes() &&
+          std::ranges::any_of(shorter.parameters, isRelative))
+        condition = join("||", condition, join("&&", *shorter.guard, *longer.guard));
     }
-    return reach;
+    return condition;
   }
 
   void instructions() {
     field("instrs", "kInstrs");
     field("traitsByOp", "kTraits");
     field("predicate", model_.predicate ? "&operand_" + model_.predicate->name : "nullptr");
-    field("shortestBranch", spell(shortestBranch()));
+    field("predicatesBlocks", model_.predicate ? terms_.featureTest(model_.predicatesBlocks) : "nullptr");
+    field("hasShortReferences", terms_.featureTest(whenShortReferences()));
+    field("prefix", model_.prefix ? opcodeOf(*model_.prefix) : "Op::None");
     field("alwaysPredicate", std::to_string(model_.alwaysPredicate));
     std::vector<Operation> intrinsics;
     std::ranges::copy_if(model_.operations, std::back_inserter(intrinsics),
@@ -179,19 +197,21 @@ class DescriptorWriter {
     field("frame", fmt::format("{{{}, {}, {}, {}, {}, {}}}", registerName(model_, frame.stackPointer),
                                registerName(model_, frame.framePointer), registerName(model_, frame.returnAddress),
                                frame.alignment, frame.limit, saved));
-    field("constraints", table("AsmConstraint", model_.constraints, [](const Constraint& constraint) {
+    field("constraints", table("AsmConstraint", model_.constraints, [&](const Constraint& constraint) {
+            const std::string applies = terms_.featureTest(constraint.guard);
             const OperandType& type = *constraint.type;
             if (type.kind == OperandType::Kind::Register)
-              return fmt::format("{{{}, {}, nullptr}}", gen::quoted(constraint.code), type.registerClass->index);
-            return fmt::format("{{{}, kNoClass, &operand_{}}}", gen::quoted(constraint.code), type.name);
+              return fmt::format("{{{}, {}, nullptr, {}}}", gen::quoted(constraint.code), type.registerClass->index,
+                                 applies);
+            return fmt::format("{{{}, kNoClass, &operand_{}, {}}}", gen::quoted(constraint.code), type.name, applies);
           }));
   }
 
   void object() {
     const ObjectFormat& format = model_.object;
     const std::string modifiers = table("Modifier", model_.modifiers, [](const Modifier& m) {
-      return fmt::format("{{{}, {}, {}, {}, {}, {}}}", gen::quoted(m.name), gen::quoted(m.prefix),
-                         gen::quoted(m.suffix), m.threadLocal, m.relative, m.ofExtension);
+      return fmt::format("{{{}, {}, {}, {}, {}, {}, {}}}", gen::quoted(m.name), gen::quoted(m.prefix),
+                         gen::quoted(m.suffix), m.threadLocal, m.relative, m.ofExtension, m.step);
     });
     const std::string relocations = table("DataRelocation", model_.dataRelocations, [](const DataRelocation& r) {
       return fmt::format("{{{}, {}, {}, {}}}", r.bytes, r.modifier, r.relative, r.type);
@@ -199,12 +219,14 @@ class DescriptorWriter {
     const std::string addends = table("AddendField", format.addendFields, [](const AddendField& a) {
       return fmt::format("{{{}, {}, {}, {}, {}}}", a.type, a.offset, a.bytes, a.multiple, a.relative);
     });
-    field("object",
-          fmt::format("{{{}, {:#x}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}}}", format.elfMachine,
-                      format.elfFlags, format.explicitAddends, format.codeAlignment, gen::quoted(format.codeMapping),
-                      gen::quoted(format.dataMapping), gen::quoted(format.comment), gen::quoted(format.preamble),
-                      modifiers, relocations, addends, format.offsetRelocation, format.hasStackNote,
-                      gen::quoted(format.addressSpaceSections), gen::quoted(format.labelTables)));
+    field(
+        "object",
+        fmt::format("{{{}, {:#x}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {:#x}, {}}}", format.elfMachine,
+                    format.elfFlags, format.explicitAddends,
+                    std::ranges::min(model_.modes, {}, &CodeMode::alignment).alignment, gen::quoted(format.dataMapping),
+                    gen::quoted(format.comment), gen::quoted(format.preamble), modifiers, relocations, addends,
+                    format.offsetRelocation, format.hasStackNote, gen::quoted(format.addressSpaceSections),
+                    gen::quoted(format.labelTables), format.executeOnlyFlag, int{format.executeOnlyLetter}));
   }
 
   void assembler() {

@@ -11,6 +11,8 @@ class TermWriter {
   /// `features` is the C++ for the set of features.
   TermWriter(const Model& model, std::string features) : model_(model), features_(std::move(features)) {}
 
+  void useFeatures(std::string features) { features_ = std::move(features); }
+
   /// Whether instructions take registers, as they do after allocation.
   bool allocated = false;
 

@@ -84,7 +84,7 @@ Reg Allocator::findFree(ValueId value, const UnitSet* barred, Reg suggestion) {
 
   // The commonest case: a short-lived result takes over the register of an operand.
   if (suggestion && !barred && !wantsPreserved && !registers_.isPreserved(suggestion) &&
-      !((wanting.avoid | loopRegisters_) & registers_.roughMask(suggestion)) &&
+      !registers_.isLong(suggestion) && !((wanting.avoid | loopRegisters_) & registers_.roughMask(suggestion)) &&
       isAvailable(suggestion, value, nullptr)) {
     return suggestion;
   }
@@ -103,7 +103,7 @@ Reg Allocator::findFree(ValueId value, const UnitSet* barred, Reg suggestion) {
                       : isPreserved  ? 2
                                      : 0) +
                      (wanting.avoid & mask ? 16 : 0) + (loopRegisters_ & mask ? 8 : 0) + (costsSave ? 4 : 0) +
-                     (reg == suggestion || reg == previous ? 0 : 1);
+                     (registers_.isLong(reg) ? 15 : 0) + (reg == suggestion || reg == previous ? 0 : 1);
     if (cost >= lowest) continue;
     best = reg;
     lowest = cost;

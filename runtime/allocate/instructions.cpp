@@ -137,7 +137,8 @@ void Allocator::allocateResults(Instr& instr, std::span<const Distance> nextUses
     ValueState& used = state(instr.input(i));
     used.nextUse = nextUses[instr.defCount + i];
     if (used.nextUse != kNever || !used.reg) continue;
-    freed = used.reg;
+    // Short encodings overwrite their first operand.
+    if (!freed || !registers_.haveLengths() || registers_.isLong(freed)) freed = used.reg;
     release(instr.input(i));
   }
 
@@ -158,15 +159,16 @@ void Allocator::allocateResults(Instr& instr, std::span<const Distance> nextUses
 }
 
 /// A parameter or a call's result that will have to outlast calls moves to a preserved register once, here, and not
-/// on each path that meets one.
+/// on each path that meets one. A value that arrives in a withheld register leaves it, as instructions may not take it.
 void Allocator::shelterResults(Instr& instr) {
   constexpr float kWorthAMove = 0.5F;
   for (const Operand& def : instr.defs()) {
     const ValueId value = def.value();
-    if (!def.isValue() || !state(value).reg || registers_.isPreserved(def.reg) || callsCrossed(value) < kWorthAMove)
-      continue;
+    if (!def.isValue() || !state(value).reg) continue;
+    const bool mustLeave = target_.anyUnitIn(function_.subtarget->withheld, def.reg);
+    if (!mustLeave && (registers_.isPreserved(def.reg) || callsCrossed(value) < kWorthAMove)) continue;
     const Reg reg = findFree(value, nullptr);
-    if (!reg || !registers_.isPreserved(reg)) continue;
+    if (!reg || (!mustLeave && !registers_.isPreserved(reg))) continue;
     SpillSlots::Site after = here();
     after.before = instr.next;
     moves_.emitOne(after, value, reg, {def.reg});

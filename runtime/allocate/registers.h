@@ -15,10 +15,12 @@ class Registers {
         reserved_(function.subtarget->reserved),
         preserved_(
             function.subtarget->convention(function.lanes.isKernel ? Signature() : function.signature).preserved),
-        orders_(function.arena.array<std::span<const Reg>>(target_.classes.size())) {
+        orders_(function.arena.array<std::span<const Reg>>(target_.classes.size())),
+        short_(function.subtarget->mode->shortRegisters) {
     const bool reservesFramePointer =
         function.frame.needsFramePointer || function.subtarget->framePointer != Subtarget::FramePointer::Optional;
-    if (reservesFramePointer) target_.addUnits(reserved_, target_.frame.framePointer);
+    if (reservesFramePointer) target_.addUnits(reserved_, function.subtarget->mode->framePointer);
+    reserved_ |= function.subtarget->withheld;
     if (target_.hasLanes) reserved_ |= unitsOverBudget(function);
     arena_ = &function.arena;
   }
@@ -29,6 +31,11 @@ class Registers {
   bool isReserved(Reg reg) const { return target_.anyUnitIn(reserved_, reg); }
   /// Whether a call in this function's own convention leaves it alone. A kernel goes by the usual one.
   bool isPreserved(Reg reg) const { return preserved_.has((*this)[reg].firstUnit); }
+  /// Whether instructions are longer with it than with others of its bank.
+  bool isLong(Reg reg) const {
+    return short_ != kNoClass && !(*this)[reg].isIn(short_) && (*this)[reg].bank == bankOf(short_);
+  }
+  bool haveLengths() const { return short_ != kNoClass; }
   const UnitSet& reserved() const { return reserved_; }
   const UnitSet& preserved() const { return preserved_; }
   /// A bit for each unit, with those 64 apart sharing one. Good enough for preferences.
@@ -51,6 +58,7 @@ class Registers {
   UnitSet reserved_;
   const UnitSet& preserved_;
   std::span<std::span<const Reg>> orders_;
+  ClassId short_;
   Arena* arena_;
 };
 

@@ -25,7 +25,7 @@ constexpr u64 kLargestZeros = u64{1} << 62;
 FileAssembler::FileAssembler(const Module& module, Machine& machine, FeatureSet features) : subtarget(machine, {}) {
   function.reset(module, {});
   function.subtarget = &subtarget;
-  assembler.emplace(function, features, nullptr);
+  assembler.emplace(function, subtarget.target.inMode(features, *subtarget.mode), nullptr);
 }
 
 Assembler::Assembler(Function& function, FeatureSet features, const Assembler* outer)
@@ -40,6 +40,7 @@ Assembler::Assembler(Function& function, FeatureSet features, const Assembler* o
 
 void Assembler::startFragment() {
   symbols.section = object.sections.add({.flags = SHF_ALLOC | SHF_EXECINSTR});
+  features_ = target_.inMode(features_, *function_.subtarget->mode);
   items.clear();
   defined.clear();
   reachesOutside = false;
@@ -50,10 +51,15 @@ void Assembler::read(std::string_view text) {
   source_.open(text);
   try {
     while (source_.advance()) readStatement();
+    expectNoPrefix();
   } catch (const Error& error) {
     throw AssemblyError(error.what(), source_.current().position, source_.current().text);
   }
   reachesOutside |= source_.missedSymbol;
+}
+
+void Assembler::expectNoPrefix() const {
+  if (matcher_.prefix.isCovering()) fail("an instruction that was given a condition is missing");
 }
 
 void Assembler::finish() {
@@ -66,13 +72,13 @@ void Assembler::finish() {
 
 void Assembler::readStatement() {
   const std::string_view text = source_.current().text;
-  const bool isRepeated = source_.isExpanding() && !source_.isSkipping();
+  const bool isRepeated = source_.isExpanding() && !source_.isSkipping() && !matcher_.prefix.isCovering();
   if (const auto known = isRepeated ? repeated_.find(text.data()) : repeated_.end(); known != repeated_.end())
     return addInstruction({function_.clone(*known->second)});
 
   Scanner scanner(text);
   while (const std::optional<std::string> label = scanner.label()) {
-    if (!source_.isSkipping()) defined.push_back(symbols.defineLabel(*label));
+    if (!source_.isSkipping()) addLabel(*label);
   }
   if (scanner.atEnd()) return;
   if (source_.control(scanner)) return forgetRepeated();
@@ -120,6 +126,23 @@ bool Assembler::assemble(std::string_view text, bool anyOperandMayWait, std::vec
   return false;
 }
 
+void Assembler::addLabel(const std::string& label) {
+  defined.push_back(symbols.defineLabel(label));
+  if (std::exchange(startsFunction_, false)) object.symbols[defined.back()].type = STT_FUNC;
+  noteMode();
+}
+
+void Assembler::noteMode() {
+  if (&modeAt(symbols.section, section().size) != &mode())
+    modeChanges_[{symbols.section.index, section().size}] = &mode();
+}
+
+const CodeMode& Assembler::modeAt(SectionId id, u64 offset) const {
+  auto change = modeChanges_.upper_bound({id.index, offset});
+  if (change == modeChanges_.begin() || (--change)->first.first != id.index) return target_.modes.front();
+  return *change->second;
+}
+
 void Assembler::addItem(Item item) {
   item.section = symbols.section;
   item.offset = section().size;
@@ -136,7 +159,12 @@ void Assembler::addInstruction(Match match) {
     pools_[symbols.section.index].push_back(
         {label, std::exchange(match.value, symbols.refer(label)), source_.current()});
   }
-  section().alignment = std::max(section().alignment, target_.object.codeAlignment);
+  // Where a statement will lie in its function is not known, so neither is an origin that is rounded.
+  const u32 originAlignment = match.type ? match.type->originAlignment : 1;
+  reachesOutside |= originAlignment > mode().alignment;
+  section().alignment = std::max({section().alignment, mode().alignment, originAlignment});
+  noteMode();
+  matcher_.prefix.pass(target_, *match.instr);
   addItem({.kind = Item::Kind::Instruction, .bytes = static_cast<u8>(target_.bytesOf(*match.instr)), .match = match});
 }
 
@@ -178,7 +206,7 @@ void Assembler::addInteger(Expression value, u8 bytes) {
 
 /// Unless a byte is given, control can run through the padding of code.
 void Assembler::align(u64 alignment, std::optional<u8> fill, u64 mostBytes) {
-  const u32 codeAlignment = target_.object.codeAlignment;
+  const u32 codeAlignment = mode().alignment;
   reachesOutside |= alignment > codeAlignment;
   section().alignment = std::max<u32>(section().alignment, alignment);
   const u64 end = alignUp(section().size, alignment);
@@ -214,7 +242,7 @@ std::optional<i64> Assembler::resolveLocally(const Item& item, const Sum& sum) c
   const bool isPlain = label.binding == STB_LOCAL && label.type == STT_NOTYPE;
   if (label.section != item.section || label.binding == STB_WEAK || (!isPlain && !type.relocations.empty()))
     return std::nullopt;
-  const auto distance = static_cast<i64>(label.value + sum.addend - item.offset - type.bias);
+  const auto distance = static_cast<i64>(label.value + sum.addend) - type.originAt(static_cast<i64>(item.offset));
   if (!type.fits(distance)) fail("the label is out of reach, or is not aligned");
   return distance;
 }

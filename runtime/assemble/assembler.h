@@ -49,6 +49,11 @@ class Assembler final : DirectiveReader {
     }
   }
 
+  /// The mode of the code or the label at a place.
+  const CodeMode& modeAt(SectionId id, u64 offset) const;
+  /// Fails if a prefix has promised more instructions.
+  void expectNoPrefix() const;
+
   Object object;
   Symbols symbols;
   std::deque<Item> items;
@@ -75,6 +80,9 @@ class Assembler final : DirectiveReader {
   void forgetRepeated() { Repeated().swap(repeated_); }
   void addInstruction(Match match);
   void addItem(Item item);
+  void addLabel(const std::string& label);
+  const CodeMode& mode() const { return target_.modeOf(features_); }
+  void noteMode();
   Section& section() { return object.sections[symbols.section]; }
   void append(std::string_view bytes, u64 times = 1);
   void repeatByte(u8 byte, u64 times) { append({reinterpret_cast<const char*>(&byte), 1}, times); }
@@ -91,10 +99,11 @@ class Assembler final : DirectiveReader {
   FrameStep savedRegisters() override;
   const Target& target() const override { return target_; }
   SymbolId here() override { return symbols.here(); }
-  void enable(FeatureSet features) override { features_ |= features; }
+  void enable(FeatureSet features) override { features_ = target_.inMode(features_ | features, mode()); }
 
   // directives.cpp
   bool readDirective(std::string_view text);
+  bool readMode(std::string_view keyword);
   u64 count();
   std::string name();
   std::string_view typeName();
@@ -134,9 +143,11 @@ class Assembler final : DirectiveReader {
 
   std::map<SectionKey, SectionId> sections_;
   SectionId previous_;
-  std::vector<std::pair<SectionId, SectionId>> pushed_;  ///< The current section and the previous one.
-  std::map<u32, std::vector<PoolEntry>> pools_;          ///< By section.
-  std::set<u32> declaredLocal_;                          ///< Symbols that `.comm` puts in this file.
+  std::vector<std::pair<SectionId, SectionId>> pushed_;         ///< The current section and the previous one.
+  std::map<u32, std::vector<PoolEntry>> pools_;                 ///< By section.
+  std::map<std::pair<u32, u64>, const CodeMode*> modeChanges_;  ///< By section and offset.
+  bool startsFunction_ = false;                                 ///< The next label does.
+  std::set<u32> declaredLocal_;                                 ///< Symbols that `.comm` puts in this file.
 };
 
 /// An assembler for text that is in no function.

@@ -94,12 +94,27 @@ bool Assembler::readDirective(std::string_view text) {
   if (directive != std::end(kDirectives)) {
     (this->*directive->read)(directive->argument);
     reachesOutside |= directive->reach == kFile;
-  } else {
+  } else if (!readMode(keyword)) {
     if (!extension) extension = extensionFor(target_);
     if (!extension->readDirective(object, keyword, *this)) return false;
     reachesOutside = true;
   }
   scanner_.expectEnd();
+  return true;
+}
+
+bool Assembler::readMode(std::string_view keyword) {
+  const auto wanted = std::ranges::find_if(target_.modes, [&](const CodeMode& each) {
+    return keyword == each.directive || keyword == each.functionDirective;
+  });
+  if (wanted == target_.modes.end()) return false;
+  expectNoPrefix();
+  startsFunction_ = keyword == wanted->functionDirective;
+  reachesOutside |= startsFunction_ || &*wanted != &mode();
+  if (&*wanted == &mode()) return true;
+  forgetRepeated();
+  if (section().flags & SHF_EXECINSTR) align(wanted->alignment, std::nullopt);
+  features_ = target_.inMode(features_, *wanted);
   return true;
 }
 
@@ -175,7 +190,7 @@ void Assembler::readAlignment(int isLogarithm) {
   const std::optional<u8> fill = accept(',') && scanner_.peek() != ',' ? std::optional<u8>(number()) : std::nullopt;
   const u64 mostBytes = accept(',') ? count() : alignment;
   scanner_.expectEnd();
-  if (alignment > target_.object.codeAlignment && (section().flags & SHF_EXECINSTR)) {
+  if (alignment > mode().alignment && (section().flags & SHF_EXECINSTR)) {
     u32& first = function_.source.firstPaddedStatement;
     first = std::min<u32>(first, function_.statements.size());
   }
@@ -296,6 +311,8 @@ void Assembler::readSection(int pushes) {
     hasGroup |= letter == 'G';
     if (letter == '?') {
       if (section().group) fail("the section flag '?' is not supported in a group");
+    } else if (letter == target_.object.executeOnlyLetter) {
+      wanted.flags |= target_.object.executeOnlyFlag;
     } else if (letter != 'G') {
       wanted.flags |= valueNamed(kSectionFlagLetters, letter, "section flag");
     }

@@ -108,8 +108,7 @@ class InlineAssembler {
     }
     setOperand(match, function_.referenceOperand(reference));
     if (!symbol) return match.type->relative && reference.modifier == 0 && reference.addend == 0;
-    return std::ranges::count(match.type->relocations, reference.modifier, &RelocationChoice::modifier) > 0 &&
-           holdsAddend(*match.type, reference.addend);
+    return match.type->relocates(reference.modifier) && holdsAddend(*match.type, reference.addend);
   }
 
   void addInstructions() {
@@ -151,6 +150,26 @@ class InlineAssembler {
     return instr;
   }
 
+  /// Debug information counts on the length of the statement, so the text must leave no assembler a choice.
+  std::string withSuffixes(std::string_view text) {
+    std::map<size_t, std::string_view> suffixes;
+    for (const Item& item : assembler_.items) {
+      if (item.match.assumedSuffix.empty()) continue;
+      Scanner scanner(item.statement.text);
+      while (scanner.label()) continue;
+      const std::string_view mnemonic = scanner.word();
+      if (std::less_equal()(text.data(), mnemonic.data()) && std::less()(mnemonic.data(), text.data() + text.size())) {
+        suffixes[mnemonic.data() + mnemonic.size() - text.data()] = item.match.assumedSuffix;
+      } else {  // It comes from a macro.
+        u32& first = function_.source.firstPaddedStatement;
+        first = std::min<u32>(first, function_.statements.size());
+      }
+    }
+    std::string result(text);
+    for (const auto& [offset, suffix] : std::views::reverse(suffixes)) result.insert(offset, suffix);
+    return result;
+  }
+
   void addText(std::string_view text, u32 firstSymbol) {
     std::vector<Operand> named;
     for (u32 i = firstSymbol; i < object_.symbols.size(); ++i) {
@@ -158,9 +177,8 @@ class InlineAssembler {
         named.push_back(function_.referenceOperand(Reference::to(symbol)));
     }
     const Section& section = object_.sections[section_];
-    const u32 mostPadding =
-        section.alignment - std::min(section.alignment, function_.subtarget->target.object.codeAlignment);
-    insert(createText(function_.arena.copy("\t" + std::string(text)), section.size + mostPadding, named));
+    const u32 mostPadding = section.alignment - std::min(section.alignment, function_.subtarget->mode->alignment);
+    insert(createText(function_.arena.copy("\t" + withSuffixes(text)), section.size + mostPadding, named));
   }
 
   void nameLabels() {

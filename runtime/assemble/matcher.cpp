@@ -10,8 +10,7 @@ namespace {
 using Notation = OperandType::Notation;
 
 bool takesAddress(const OperandType& type, u8 modifier) {
-  return (type.relative && modifier == 0) ||
-         std::ranges::count(type.relocations, modifier, &RelocationChoice::modifier) > 0;
+  return (type.relative && modifier == 0) || type.relocates(modifier);
 }
 
 bool holdsTuples(const Target& target, ClassId id) {
@@ -58,34 +57,56 @@ std::optional<Match> Matcher::match(std::string_view statement, FeatureSet featu
     if (!firstRegister.isIn(type.registerClass)) return holdsTuples(target_, type.registerClass);
     return Scanner(afterWord).match(info.syntax[1].text, target_.assembler.immediatePrefix) || missAt(afterWord);
   };
+  // An operand that is not known yet gets the last encoding that takes it, which has the most room.
+  std::optional<Match> found;
   for (const InstrInfo& info : target_.instrs) {
+    if (found && info.encodingNumber == 0) break;
     if (!mayMatch(info)) continue;
     info_ = &info;
     operands_.assign(info.defCount + info.useCount, {});
     predicate_ = Instr::kAlways;
+    namesEncoding_ = false;
     match_ = {};
-    if (!matchRest({info.syntax, info.parameters}, scanner)) continue;
-    if (!info.available(features)) {
-      miss_ = {statement.size(), "the processor lacks this instruction"};
+    const Miss before = miss_;
+    if (!matchRest({info.syntax, info.parameters}, scanner)) {
+      if (!miss_.problem.empty() && !info.available(features)) miss_ = before;
       continue;
     }
-    for (const Parameter& parameter : info.parameters) {
-      Operand& operand = operandOf(parameter, {});
-      if (parameter.fixed) operand = Operand::physical(parameter.fixed);
-      // An encoding that does not name a source reads the result's register.
-      const bool isNamed =
-          std::ranges::contains(info.syntax, &parameter - info.parameters.data(), &SyntaxPiece::parameter);
-      if (!isNamed && !parameter.fixed && info.encodingNumber != 0) operand = operands_[0];
-      if (parameter.tiedUse >= 0) operands_[info.defCount + parameter.tiedUse] = operand;
+    if (const std::string_view problem = finishMatch(info); !problem.empty()) {
+      if (info.available(features) || miss_.problem.empty()) miss_ = {statement.size(), std::string(problem)};
+      continue;
     }
-    match_.instr = function_.create(targetOp(&info - target_.instrs.data()), info.defCount, info.useCount);
-    match_.instr->predicate = predicate_;
-    std::ranges::copy(operands_, match_.instr->operands().begin());
-    if (info.encodingNumber == 0 || ((target_.encodingsFor(function_, *match_.instr) >> info.encodingNumber) & 1))
-      return match_;
-    miss_ = {statement.size(), "no encoding of the instruction holds these operands"};
+    const auto suffix = std::ranges::find(info.syntax, SyntaxPiece::kOptional, &SyntaxPiece::parameter);
+    if (found && !namesEncoding_ && suffix != info.syntax.end()) match_.assumedSuffix = suffix->text;
+    found = match_;
+    if (!match_.type || namesEncoding_) break;
   }
-  return std::nullopt;
+  return found;
+}
+
+std::string_view Matcher::finishMatch(const InstrInfo& info) {
+  if (!info.available(features_)) return "the processor lacks this instruction";
+  for (const Parameter& parameter : info.parameters) {
+    Operand& operand = operandOf(parameter, {});
+    if (parameter.fixed) operand = Operand::physical(parameter.fixed);
+    // An encoding that does not name a source reads the result's register.
+    const bool isNamed =
+        std::ranges::contains(info.syntax, &parameter - info.parameters.data(), &SyntaxPiece::parameter);
+    if (!isNamed && operand.kind == Operand::Kind::None && info.encodingNumber != 0) operand = operands_[0];
+    if (parameter.form != 0) operand.form = parameter.form;
+    if (parameter.tiedUse >= 0) operands_[info.defCount + parameter.tiedUse] = operand;
+  }
+  Instr& instr = *function_.create(target_.opOf(info), info.defCount, info.useCount);
+  match_.instr = &instr;
+  instr.predicate = predicate_;
+  std::ranges::copy(operands_, instr.operands().begin());
+  if (info.encodingNumber != 0 && !((target_.encodingsFor(function_, instr, features_) >> info.encodingNumber) & 1))
+    return "no encoding of the instruction holds these operands";
+  if (!prefix.isCovering())
+    return needsPrefix(target_, instr) ? "no instruction before this gives it its condition" : "";
+  if (info.holdsPredicate || predicate_ != prefix.predicate())
+    return "an instruction before this gives it another condition";
+  return (info.traits & (kJumps | kCall)) && !prefix.isAtLast() ? "a branch must be the last to get a condition" : "";
 }
 
 Operand& Matcher::operandOf(const Parameter& parameter, const Rest& rest) {
@@ -105,7 +126,8 @@ bool Matcher::matchRest(Rest rest, Scanner scanner) {
   const SyntaxPiece& piece = rest.syntax[rest.next++];
   if (piece.parameter == SyntaxPiece::kOptional) {
     Scanner after = scanner;
-    return matchRest(rest, after.matchHere(piece.text) ? after : scanner);
+    namesEncoding_ = after.matchHere(piece.text);
+    return matchRest(rest, namesEncoding_ ? after : scanner);
   }
   if (!scanner.match(piece.text, target_.assembler.immediatePrefix)) return missAt(scanner);
   if (piece.parameter == SyntaxPiece::kNothing) return matchRest(rest, scanner);
@@ -136,7 +158,7 @@ bool Matcher::matchForms(const Parameter& parameter, const Rest& rest, Scanner s
   Operand* fields = &operandOf(parameter, rest);
   for (u8 index = 0; const Form& form : parameter.type->forms) {
     std::fill_n(fields, parameter.type->width, Operand());
-    if (matchRest({form.syntax, form.fields, 0, parameter.index, &rest}, scanner)) {
+    if (form.hasBits && matchRest({form.syntax, form.fields, 0, parameter.index, &rest}, scanner)) {
       fields->form = index;
       return true;
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "assemble/symbols.h"
+#include "target/prefix.h"
 
 namespace cg::assembling {
 
@@ -11,7 +12,8 @@ struct Match {
   const OperandType* type = nullptr;
   u32 use = 0;
   Expression value;
-  bool isLiteral = false;  ///< The operand is the address of a word that holds the value.
+  bool isLiteral = false;          ///< The operand is the address of a word that holds the value.
+  std::string_view assumedSuffix;  ///< Of the encoding, if another assembler might find that a shorter one will do.
 };
 
 /// Fills in the operand that had to wait.
@@ -35,6 +37,8 @@ class Matcher {
   std::optional<Match> match(std::string_view statement, FeatureSet features, bool anyOperandMayWait);
   const Miss& miss() const { return miss_; }
 
+  PrefixTracker prefix;  ///< The caller shows it each instruction.
+
  private:
   /// The syntax that is left, in one instruction or form, and then in what holds that.
   struct Rest {
@@ -45,6 +49,8 @@ class Matcher {
     const Rest* outer = nullptr;
   };
 
+  /// What speaks against an instruction whose syntax has matched; empty if nothing does.
+  std::string_view finishMatch(const InstrInfo& info);
   bool matchRest(Rest rest, Scanner scanner);
   bool matchForms(const Parameter& parameter, const Rest& rest, Scanner scanner);
   bool matchRegister(const Parameter& parameter, const Rest& rest, Scanner scanner);
@@ -62,6 +68,7 @@ class Matcher {
   const InstrInfo* info_ = nullptr;
   std::vector<Operand> operands_;
   u8 predicate_ = Instr::kAlways;
+  bool namesEncoding_ = false;  ///< The statement has the suffix of one.
   Match match_;
   Miss miss_;
   /// Many instructions look for a register at the same place.

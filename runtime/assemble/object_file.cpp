@@ -27,6 +27,10 @@ class ObjectBuilder {
     forEach(Item::Kind::Data, [&](const Item& item) { addData(item); });
     for (u32 i = 0; i < object_.sections.size(); ++i) finishSection(SectionId(i));
     if (assembler_.extension) assembler_.extension->finishAssembly(object_);
+    for (ObjectSymbol& symbol : object_.symbols) {
+      if (symbol.section && (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC))
+        symbol.value |= assembler_.modeAt(symbol.section, symbol.value).addressBits;
+    }
     return writeElf(object_, target_);
   }
 
@@ -52,7 +56,9 @@ class ObjectBuilder {
   void markCode(const Item& item) {
     const u64 end = std::exchange(codeEnds_[item.section], item.offset + item.bytes);
     if (end != item.offset) mark(target_.object.dataMapping, item.section, end);
-    if (end != item.offset || end == 0) mark(target_.object.codeMapping, item.section, item.offset);
+    const CodeMode& mode = assembler_.modeAt(item.section, item.offset);
+    if (end != item.offset || end == 0 || &assembler_.modeAt(item.section, end - 1) != &mode)
+      mark(mode.mapping, item.section, item.offset);
   }
 
   void finishSection(SectionId id) {

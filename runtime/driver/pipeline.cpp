@@ -97,6 +97,8 @@ constexpr Pass kPasses[] = {
     {"choose-encodings", chooseEncodings, kAllocated},
     {"assemble", assembleStatements, kAllocated},
     {"fit-distances", fitDistances, kAllocated},
+    {"prefixes", addPrefixes, kAllocated},
+    {"shorten", shortenReferences, kOptional | kAllocated},
 };
 
 }  // namespace

@@ -17,8 +17,8 @@ std::string_view nameOf(const Names& names, u32 type) {
   return std::ranges::find(names, type, [](const auto& entry) { return entry.first; })->second;
 }
 
-u32 alignmentOf(const Function& function, const Target& target) {
-  u32 alignment = std::max(target.object.codeAlignment, function.module->symbols[function.symbol].alignment);
+u32 alignmentOf(const Function& function) {
+  u32 alignment = std::max(function.subtarget->mode->alignment, function.module->symbols[function.symbol].alignment);
   for (const Block* block : function.blocks) {
     for (const Instr& instr : *block) {
       if (instr.op == Op::Align) alignment = std::max<u32>(alignment, instr.attribute(0));
@@ -33,6 +33,8 @@ struct Body {
   MetadataId subprogram;
   std::span<const u8> summary;
   u32 start = 0;  ///< In the text, after the function's name.
+  const CodeMode* mode = nullptr;
+  bool hasText = false;  ///< Which may end in another mode.
   dwarf::Description description;
 };
 
@@ -41,8 +43,7 @@ class BodyPrinter final : public FunctionEmitter {
  public:
   BodyPrinter(const Target& target, const Outline& outline, const SymbolNames& names, const FormatExtension& extension,
               std::span<Body> bodies)
-      : target_(target),
-        object_(outline.object),
+      : object_(outline.object),
         names_(names),
         extension_(extension),
         bodies_(bodies),
@@ -51,7 +52,7 @@ class BodyPrinter final : public FunctionEmitter {
   void emit(u32 index, const Function& function) override {
     const std::string_view name = names_[function.symbol];
     text_.clear();
-    text_ << "\t.p2align\t" << floorLog2(alignmentOf(function, target_)) << ", 0\n" << name << ":\n";
+    text_ << "\t.p2align\t" << floorLog2(alignmentOf(function)) << ", 0\n" << name << ":\n";
     const u32 start = text_.view().size();
     extension_.printFunctionStart(text_, function);
     code_.print(function, index);
@@ -60,8 +61,13 @@ class BodyPrinter final : public FunctionEmitter {
     code_.printLabelTables(object_.sections[object_.symbols[function.symbol].section].name);
     summary_.clear();
     extension_.summarize(function, summary_);
-    bodies_[index] = {finished_.copy(text_.view()), finished_.copy(code_.marks()), function.subprogram,
-                      finished_.copy<u8>(summary_), start};
+    bodies_[index] = {finished_.copy(text_.view()),
+                      finished_.copy(code_.marks()),
+                      function.subprogram,
+                      finished_.copy<u8>(summary_),
+                      start,
+                      function.subtarget->mode,
+                      function.hasText};
     if (function.debugDetail != DebugDetail::Everything) return;
     if (!describer_) describer_.emplace(*function.module);
     bodies_[index].description = describer_->describe(function);
@@ -70,7 +76,6 @@ class BodyPrinter final : public FunctionEmitter {
   bool hasUsed(SymbolId symbol) const { return code_.hasUsed(symbol); }
 
  private:
-  const Target& target_;
   const Object& object_;
   const SymbolNames& names_;
   const FormatExtension& extension_;
@@ -87,7 +92,7 @@ class AssemblyEmitter final : public ModuleEmitter {
   explicit AssemblyEmitter(const EmitContext& context)
       : context_(context),
         target_(*context.machine.target),
-        outline_(context.module, context.machine),
+        outline_(context),
         extension_(extensionFor(target_)),
         bodies_(context.module.bodies.size()) {}
 
@@ -99,6 +104,7 @@ class AssemblyEmitter final : public ModuleEmitter {
     reserveText();
     printFileStart();
     text_ << context_.module.assembly << (context_.module.assembly.empty() ? "" : "\n");
+    if (!context_.module.assembly.empty()) mode_ = nullptr;
     if (context_.module.hasDebugInfo) debug_ = extension_->makeDebugWriter(context_.module, outline_);
     if (getsDwarf(context_.module, target_)) dwarf_.emplace(context_.module, target_, outline_);
     for (size_t i = 0; i < bodies_.size(); ++i) printFunction(context_.module.bodies[i], bodies_[i]);
@@ -130,11 +136,17 @@ class AssemblyEmitter final : public ModuleEmitter {
   void printFileStart() {
     text_ << target_.object.preamble;
     if (!text_.view().empty() && !text_.view().ends_with('\n')) text_ << '\n';
+    switchTo(target_.modeOf(context_.module.assembly.empty() ? context_.featureSets.front()
+                                                             : context_.machine.tripleFeatures));
     extension_->printFileStart(text_, context_);
     if (object_.sourceName.empty()) return;
     text_ << "\t.file\t";
     printString(text_, object_.sourceName);
     text_ << '\n';
+  }
+
+  void switchTo(const CodeMode& mode) {
+    if (std::exchange(mode_, &mode) != &mode && !mode.directive.empty()) text_ << '\t' << mode.directive << '\n';
   }
 
   void switchTo(SectionId id) {
@@ -146,6 +158,7 @@ class AssemblyEmitter final : public ModuleEmitter {
     for (const auto& [flag, letter] : kSectionFlagLetters) {
       if (section.flags & flag) text_ << letter;
     }
+    if (section.flags & target_.object.executeOnlyFlag) text_ << target_.object.executeOnlyLetter;
     text_ << (section.group ? "G" : "") << "\",%" << nameOf(kSectionTypeNames, section.type);
     if (section.flags & SHF_MERGE) text_ << ',' << section.entrySize;
     if (section.group) {
@@ -165,6 +178,8 @@ class AssemblyEmitter final : public ModuleEmitter {
   /// Puts a label at each place that has marks, and fills the holes.
   void printFunction(SymbolId id, const Body& body) {
     startDefinition(object_.symbols[id].section);
+    switchTo(*body.mode);
+    if (body.hasText) mode_ = nullptr;
     printBinding(id);
     if (debug_) debug_->startFunction(id, body.subprogram);
     u32 copied = 0;
@@ -270,6 +285,7 @@ class AssemblyEmitter final : public ModuleEmitter {
   std::deque<BodyPrinter> printers_;
   std::vector<bool> usedByData_;
   SectionId current_;
+  const CodeMode* mode_ = nullptr;  ///< Null if it is not known.
   Text text_;
   CodePrinter numbers_{target_, names_, outline_.nameInCode, text_};
 };

@@ -110,7 +110,8 @@ void CodePrinter::printReference(const Reference& reference, bool isAbsolute) {
   }
   static constexpr Modifier kPlain = {};
   const Modifier& modifier = reference.modifier ? target_.object.modifiers[reference.modifier] : kPlain;
-  const bool parenthesize = !modifier.prefix.empty() && (reference.addend != 0 || reference.anchor);
+  const bool parenthesize =
+      modifier.step > 1 || (!modifier.prefix.empty() && (reference.addend != 0 || reference.anchor));
   text_ << modifier.prefix << (parenthesize ? "(" : "");
   if (reference.base == Reference::Base::Label && isAbsolute && !target_.object.labelTables.empty()) {
     text_ << tableName(tables_.size());
@@ -131,6 +132,7 @@ void CodePrinter::printReference(const Reference& reference, bool isAbsolute) {
     if (modifier.relative) text_ << "-.)";
   }
   if (parenthesize) text_ << ')';
+  if (modifier.step > 1) text_ << '/' << +modifier.step;
 }
 
 std::string CodePrinter::tableName(size_t index) const { return fmt::format("table{}{}", labelPrefix_.view(), index); }

@@ -55,6 +55,7 @@ class ElfWriter {
 
   std::string write() {
     for (u32 i = 0; i < object_.sections.size(); ++i) settleRelocations(SectionId(i));
+    markEmptyCode();
     collectGroups();
     numberSections();
     numberSymbols();
@@ -143,6 +144,15 @@ class ElfWriter {
       if (settle(id, relocation)) relocations[kept++] = relocation;
     }
     relocations.resize(kept);
+  }
+
+  /// A linker makes code execute-only if every section that goes into it is, empty ones included.
+  void markEmptyCode() {
+    u64 flag = 0;
+    for (const Section& section : object_.sections) flag |= section.flags & info_.executeOnlyFlag;
+    for (Section& section : object_.sections) {
+      if ((section.flags & SHF_EXECINSTR) && section.size == 0) section.flags |= flag;
+    }
   }
 
   /// A group is named by a symbol: the definition of that name if there is one, or else a new local one.

@@ -26,7 +26,7 @@ u32 dataRelocationType(const Target& target, u32 bytes, u8 modifier, bool relati
 EncodedFunction Encoder::encode(const Function& function) {
   function_ = &function;
   size_ = 0;
-  alignment_ = std::max(target_.object.codeAlignment, function.module->symbols[function.symbol].alignment);
+  alignment_ = std::max(function.subtarget->mode->alignment, function.module->symbols[function.symbol].alignment);
   labelOffsets_.assign(function.labelCount, kUnplaced);
   pending_.clear();
   fixups_.clear();
@@ -44,8 +44,13 @@ EncodedFunction Encoder::encode(const Function& function) {
   std::ranges::transform(function.exportedLabels, labels.begin(), [&](const Function::ExportedLabel& exported) {
     return EncodedFunction::Label{exported.symbol, offsetOf(exported.label)};
   });
-  return {alignment_, results_.copy<u8>({bytes_.data(), size_}), results_.copy<EncodedFunction::Fixup>(fixups_),
-          labels,     results_.copy<u32>(dataBoundaries_),       results_.copy(marker_.marks())};
+  return {alignment_,
+          results_.copy<u8>({bytes_.data(), size_}),
+          results_.copy<EncodedFunction::Fixup>(fixups_),
+          labels,
+          results_.copy<u32>(dataBoundaries_),
+          results_.copy(marker_.marks()),
+          function.subtarget->mode};
 }
 
 void Encoder::complete(const EncodedFunction& code, const CodeMark& mark, i64 number) {
@@ -98,6 +103,7 @@ void Encoder::addDirective(const Instr& instr) {
     const u32 alignment = instr.attribute(0);
     const u32 padding = alignUp(size_, alignment) - size_;
     alignment_ = std::max(alignment_, alignment);
+    if (padding > 0) markData(true);
     std::fill_n(extend(padding), padding, 0);
   } else if (instr.op == Op::Data) {
     markData(true);
@@ -140,7 +146,8 @@ void Encoder::resolveInstruction(const Pending& pending) {
   if (reference.base == Reference::Base::Label && reference.modifier == 0 && (reference.anchor || type.relative)) {
     value = offsetOf(LabelId(reference.index)) + reference.addend;
     if (reference.anchor) value -= offsetOf(reference.anchor);
-    if (type.relative) value -= i64{pending.offset} + type.bias;
+    if (type.relative) value -= type.originAt(pending.offset);
+    alignment_ = std::max<u32>(alignment_, type.originAlignment);
     fits = type.fits(value);
   } else {
     const auto choice = std::ranges::find(type.relocations, reference.modifier, &RelocationChoice::modifier);
@@ -164,11 +171,12 @@ void Encoder::resolveData(const Pending& pending) {
   const Operand operand = pending.instr->use(pending.use);
   const Reference reference = operand.isReference() ? function_->references[operand.reference()]
                                                     : Reference{.addend = function_->immediate(operand)};
+  const i64 step = target_.object.modifiers[reference.modifier].step;
   i64 value = 0;
   if (reference.base == Reference::Base::None && !reference.anchor) {
     value = reference.addend;
-  } else if (reference.base == Reference::Base::Label && reference.modifier == 0 && reference.anchor) {
-    value = offsetOf(LabelId(reference.index)) + reference.addend - offsetOf(reference.anchor);
+  } else if (reference.base == Reference::Base::Label && (reference.modifier == 0 || step > 1) && reference.anchor) {
+    value = (offsetOf(LabelId(reference.index)) + reference.addend - offsetOf(reference.anchor)) / step;
   } else {
     const u32 type = dataRelocationType(target_, bytes, reference.modifier, static_cast<bool>(reference.anchor));
     addFixup(reference, {.offset = pending.offset, .type = type, .dataBytes = bytes});

@@ -27,6 +27,7 @@ struct EncodedFunction {
   std::span<const Label> exportedLabels;
   std::span<const u32> dataBoundaries;  ///< Where data starts, where code starts again, and so on by turns.
   std::span<const CodeMark> marks;
+  const CodeMode* mode = nullptr;
 };
 
 class Encoder {

@@ -50,7 +50,7 @@ class ObjectEmitter final : public ModuleEmitter {
   explicit ObjectEmitter(const EmitContext& context)
       : context_(context),
         target_(*context.machine.target),
-        outline_(context.module, context.machine),
+        outline_(context),
         extension_(extensionFor(target_)),
         bodies_(context.module.bodies.size()) {}
 
@@ -59,14 +59,14 @@ class ObjectEmitter final : public ModuleEmitter {
   std::string finish() override {
     if (context_.module.hasDebugInfo) debug_ = extension_->makeDebugWriter(context_.module, outline_);
     if (getsDwarf(context_.module, target_)) dwarf_.emplace(context_.module, target_, outline_);
-    endsInCode_.resize(object_.sections.size());
+    endsIn_.resize(object_.sections.size());
     for (size_t i = 0; i < bodies_.size(); ++i) addFunction(context_.module.bodies[i], bodies_[i]);
     if (debug_) debug_->finish();
     if (dwarf_) dwarf_->finish();
     std::vector<std::span<const u8>> summaries;
     std::ranges::transform(bodies_, std::back_inserter(summaries), &Body::summary);
     extension_->describeFunctions(outline_, context_, summaries);
-    endsInCode_.resize(object_.sections.size());
+    endsIn_.resize(object_.sections.size());
 
     // Every symbol is placed before data refers to any, as a difference of two may be a plain number.
     std::vector<u64> offsets;
@@ -88,12 +88,15 @@ class ObjectEmitter final : public ModuleEmitter {
   void addFunction(SymbolId id, const Body& body) {
     const EncodedFunction& code = body.code;
     const SectionId sectionId = object_.symbols[id].section;
+    const u64 end = object_.sections[sectionId].size;
     const u64 start = object_.sections[sectionId].append(code.bytes, code.bytes.size(), code.alignment);
+    if (start != end) markContents(sectionId, end, nullptr);
     object_.symbols[id].value = start;
     object_.symbols[id].size = code.bytes.size();
 
-    if (!code.bytes.empty()) markContents(sectionId, start, true);
-    for (const u32 boundary : code.dataBoundaries) markContents(sectionId, start + boundary, !endsInCode_[sectionId]);
+    if (!code.bytes.empty()) markContents(sectionId, start, code.mode);
+    for (const u32 boundary : code.dataBoundaries)
+      markContents(sectionId, start + boundary, endsIn_[sectionId] ? nullptr : code.mode);
     for (const EncodedFunction::Label& label : code.exportedLabels) {
       object_.symbols[label.symbol] = labelAt(sectionId, start + label.offset);
     }
@@ -114,6 +117,7 @@ class ObjectEmitter final : public ModuleEmitter {
     extension_->addFunction(object_, id, body.summary);
     addMarks(id, body);
     if (dwarf_) dwarf_->addFunction(body.description, {object_.sectionSymbol(sectionId), static_cast<i64>(start)});
+    object_.symbols[id].value |= code.mode->addressBits;
   }
 
   SymbolId addLabelTable(u64 labelOffset) {
@@ -139,17 +143,17 @@ class ObjectEmitter final : public ModuleEmitter {
     return {.name = "label", .value = offset, .section = section, .temporary = true};
   }
 
-  /// Mapping symbols tell linkers and disassemblers where code gives way to data.
-  void markContents(SectionId section, u64 offset, bool isCode) {
-    const std::string_view name = isCode ? target_.object.codeMapping : target_.object.dataMapping;
-    if (isCode == static_cast<bool>(std::exchange(endsInCode_[section], isCode)) || name.empty()) return;
+  /// Mapping symbols tell linkers and disassemblers where code gives way to data, which has no mode.
+  void markContents(SectionId section, u64 offset, const CodeMode* mode) {
+    const std::string_view name = mode ? mode->mapping : target_.object.dataMapping;
+    if (std::exchange(endsIn_[section], mode) == mode || name.empty()) return;
     object_.symbols.add({.name = name, .value = offset, .section = section});
   }
 
   u64 addDatum(const Outline::Datum& datum) {
     const u64 offset = object_.sections[datum.section].append(datum.bytes, datum.size, datum.alignment);
     if (datum.symbol) object_.symbols[datum.symbol].value = offset;
-    markContents(datum.section, offset, false);
+    markContents(datum.section, offset, nullptr);
     return offset;
   }
 
@@ -190,7 +194,7 @@ class ObjectEmitter final : public ModuleEmitter {
   std::optional<dwarf::Writer> dwarf_;
   std::vector<Body> bodies_;
   std::deque<BodyEncoder> encoders_;
-  Table<SectionId, u8> endsInCode_;
+  Table<SectionId, const CodeMode*> endsIn_;
 };
 
 }  // namespace

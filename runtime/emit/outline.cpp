@@ -137,14 +137,17 @@ SectionId Outline::labelTables(std::string_view name) {
                                         : SectionId(found - object.sections.begin());
 }
 
-Outline::Outline(const Module& module, const Machine& machine) {
+Outline::Outline(const EmitContext& context) {
+  const Module& module = context.module;
+  const Machine& machine = context.machine;
   object.sourceName = module.sourceName.substr(module.sourceName.rfind('/') + 1);
   object.bigEndian = module.bigEndian;
   object.groups = module.comdats;
   object.symbols.reserve(module.symbols.size() + 4 * module.bodies.size());
   nameInCode.reserve(module.symbols.size());
 
-  SectionChooser sections(module, machine, object);
+  const auto isExecuteOnly = [&](FeatureSet features) { return (features & machine.target->executeOnly) != 0; };
+  SectionChooser sections(module, machine, std::ranges::all_of(context.featureSets, isExecuteOnly), object);
   addSymbols(module, *machine.target, sections, *this);
   if (const std::string_view name = machine.target->object.labelTables; !name.empty())
     anchorLabelTables(module, name, *this);

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "emit/emitter.h"
 #include "emit/object.h"
 #include "target/subtarget.h"
 
@@ -26,7 +27,7 @@ struct Outline {
     i64 offset = 0;
   };
 
-  Outline(const Module& module, const Machine& machine);
+  explicit Outline(const EmitContext& context);
   /// The section that ObjectInfo::labelTables names, which is added when first asked for.
   SectionId labelTables(std::string_view name);
 

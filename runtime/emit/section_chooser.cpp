@@ -95,8 +95,8 @@ void followConvention(Section& section) {
   section.flags |= convention->flags;
 }
 
-SectionChooser::SectionChooser(const Module& module, const Machine& machine, Object& object)
-    : module_(module), machine_(machine), object_(object) {
+SectionChooser::SectionChooser(const Module& module, const Machine& machine, bool isExecuteOnly, Object& object)
+    : module_(module), machine_(machine), isExecuteOnly_(isExecuteOnly), object_(object) {
   named(kText.name);
 }
 
@@ -104,6 +104,7 @@ SectionId SectionChooser::choose(const Symbol& symbol) {
   const SectionKind& kind = classify(module_, machine_, symbol);
   Section section = {.type = kind.type, .flags = kind.flags, .group = symbol.comdat};
   if (symbol.retained) section.flags |= SHF_GNU_RETAIN;
+  if (&kind == &kText && isExecuteOnly_) section.flags |= machine_.target->object.executeOnlyFlag;
 
   section.name = symbol.section;
   if (section.name.empty() && symbol.attributes && !kind.attribute.empty()) {

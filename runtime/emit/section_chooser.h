@@ -14,7 +14,7 @@ void followConvention(Section& section);
 /// Adds sections to the object as they are first needed.
 class SectionChooser {
  public:
-  SectionChooser(const Module& module, const Machine& machine, Object& object);
+  SectionChooser(const Module& module, const Machine& machine, bool isExecuteOnly, Object& object);
 
   /// For a function or a variable that is defined and is not common.
   SectionId choose(const Symbol& symbol);
@@ -28,6 +28,7 @@ class SectionChooser {
 
   const Module& module_;
   const Machine& machine_;
+  bool isExecuteOnly_;
   Object& object_;
   std::multimap<Key, SectionId> sections_;
   u32 uniqueCount_ = 0;

@@ -54,22 +54,6 @@ void Expander::expand(Instr& instr) {
     made->flags |= kGlued;
 }
 
-void chooseEncoding(const Function& function, Instr& instr) {
-  const Target& target = function.subtarget->target;
-  if (isGeneric(instr.op) || target.info(instr.op).encodingCount == 0) return;
-  const u32 possible = target.encodingsFor(function, instr) & ~1U;
-  if (possible == 0) fail("no encoding holds the operands of `{}`", print(function, instr));
-  instr.op = static_cast<Op>(static_cast<u16>(instr.op) + std::countr_zero(possible));
-}
-
-void chooseEncodings(Function& function) {
-  function.isEncoded = true;
-  if (!function.subtarget->target.choosesEncodings) return;
-  for (Block* block : function.blocks) {
-    for (Instr& instr : *block) chooseEncoding(function, instr);
-  }
-}
-
 void expandPseudos(Function& function) {
   Expander expander(function);
   for (Block* block : function.blocks) {

@@ -14,6 +14,8 @@ class Expander : public Rewriter {
 
   /// Leaves an instruction alone if it is finished. What replaces one is glued together.
   void expand(Instr& instr);
+  /// Replaces an instruction that cannot be encoded as it stands, if a `relax` rule can. That is glued together too.
+  bool relax(Instr& instr);
 
  protected:
   bool expandsWaits_ = false;  ///< Until the pass that inserts waits has seen them, they stay.

@@ -33,4 +33,10 @@ void chooseEncodings(Function& function);
 /// Needs encodings chosen. Lengthens the branches that cannot reach, and places literals within reach of their users.
 void fitDistances(Function& function);
 
+/// Needs literals placed. Puts prefixes before the predicated instructions whose encodings hold no predicate.
+void addPrefixes(Function& function);
+
+/// Needs everything in its place. Gives branches and other users of labels the shortest encodings that reach.
+void shortenReferences(Function& function);
+
 }  // namespace cg

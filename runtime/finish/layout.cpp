@@ -190,9 +190,9 @@ class BlockLayout final : Expander {
   void writeTable(const Block& block, Instr& table) {
     const Reference anchor = reference(table.use(1));
     for (const Operand& entry : table.uses().subspan(2)) {
-      insert(function().create(Op::Data, {},
-                               {table.use(0), operand(relativeTo(labelOf(destination(block, entry.payload)), anchor))}))
-          .flags |= kGlued;
+      const Reference distance = relativeTo(labelOf(destination(block, entry.payload)), anchor);
+      insert(function().create(Op::Data, {}, {table.use(0), operand(modified(distance, anchor.modifier))})).flags |=
+          kGlued;
     }
     table.previous->flags &= ~kGlued;
   }

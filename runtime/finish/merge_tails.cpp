@@ -107,6 +107,12 @@ class TailMerger {
     }
   }
 
+  /// Later rules rely on what an access says of itself, so the copy that stays says only what is true of both.
+  static void joinAccesses(Instr& kept, const Instr& other) {
+    kept.access.alignmentLog2 = std::min(kept.access.alignmentLog2, other.access.alignmentLog2);
+    kept.flags |= other.flags & kVolatile;
+  }
+
   /// The hottest block is first. It keeps the instructions and still falls into them.
   void mergeGroup(std::span<Tail> group, Block* next, u32 depth) {
     u32 length = 0;
@@ -124,6 +130,9 @@ class TailMerger {
     for (const Tail& tail : group) {
       Block* block = tail.block;
       if (block != keeper) {
+        for (Instr *kept = start, *copy = tail.cursor ? tail.cursor->next : block->first; kept && copy;
+             kept = kept->next, copy = copy->next)
+          joinAccesses(*kept, *copy);
         while (block->last != tail.cursor) erase(*block->last);
         if (next) function_.detach(block->successors[0]);
         block->successors.truncate(0);

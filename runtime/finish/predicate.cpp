@@ -97,7 +97,8 @@ class Predicator final : Expander {
 }  // namespace
 
 void predicateBranches(Function& function) {
-  if (!function.subtarget->target.predicate) return;
+  const Target& target = function.subtarget->target;
+  if (!target.predicate || !target.predicatesBlocks(function.subtarget->features)) return;
   Predicator predicator(function);
   for (Block* block : function.blocks) predicator.visit(*block);
 }

@@ -12,12 +12,16 @@ namespace {
 class FrameLowering final : public Rewriter {
  public:
   explicit FrameLowering(Function& function)
-      : Rewriter(Stage::Allocated), frame_(function.subtarget->target.frame), references_(function.arena) {
+      : Rewriter(Stage::Allocated),
+        frame_(function.subtarget->target.frame),
+        framePointer_(function.subtarget->mode->framePointer),
+        references_(function.arena) {
     start(function);
   }
 
   void run() {
     usage_.slots = function().arena.array<bool>(function().slots.size());
+    usage_.parking = findParking();
     for (Block* block : function().blocks) {
       for (Instr& instr : *block) survey(instr);
     }
@@ -55,6 +59,8 @@ class FrameLowering final : public Rewriter {
       return;
     }
     for (const Operand& def : instr.defs()) target().addUnits(usage_.written, def.reg);
+    if (usage_.parking && instr.op == Op::InlineAsm && mentions(instr.operands(), usage_.parking))
+      usage_.parking = kNoReg;
     if (const Clobbers clobbers(function(), instr); clobbers) usage_.written |= clobbers.units();
     for (u32 i = 0; i < instr.useCount; ++i) {
       const Reference* reference = slotReference(instr.use(i));
@@ -62,15 +68,67 @@ class FrameLowering final : public Rewriter {
       references_.push_back({&instr, i});
       if (reference->index < usage_.slots.size()) usage_.slots[reference->index] = true;
       if (instr.op == Op::SlotAddress) continue;
-      const OperandType& offset = *target().typeOfUse(instr, i + 1);
       const i64 addend = reference->addend + immediate(instr.use(i + 1));
-      usage_.shortestReach =
-          std::min(usage_.shortestReach, addend % offset.multiple != 0 ||
-                                                 function().slots[SlotId(reference->index)].alignment < offset.multiple
-                                             ? 0
-                                             : std::min(offset.maximum, -offset.minimum));
+      const i64 alignment = i64{function().slots[SlotId(reference->index)].alignment} | addend;
+      i64 reach = frame_.stackPointer ? reachFrom(frame_.stackPointer, instr, i, alignment).maximum : INT64_MAX;
+      if (function().frame.needsFramePointer || !frame_.stackPointer) {
+        const Reach fromFrame = reachFrom(framePointer_, instr, i, alignment);
+        reach = std::min({reach, fromFrame.maximum, -fromFrame.minimum});
+      }
+      usage_.shortestReach = std::min(usage_.shortestReach, reach);
       usage_.largestAddend = std::max(usage_.largestAddend, std::abs(addend));
     }
+  }
+
+  Reg findParking() const {
+    if (subtarget().withheld == UnitSet()) return kNoReg;
+    const UnitSet& preserved = subtarget().convention(function().signature).preserved;
+    for (const Reg reg : target().classes[subtarget().classOf(pointer())].registers) {
+      if (target().anyUnitIn(subtarget().withheld, reg) && !target().anyUnitIn(preserved, reg) &&
+          reg != frame_.returnAddress)
+        return reg;
+    }
+    return kNoReg;
+  }
+
+  /// Calls `visit` with each type of offset that some encoding takes with this base, until it returns true.
+  template <class Visit>
+  bool anyOffset(Reg base, const Instr& instr, u32 index, Visit&& visit) const {
+    const u8 form = instr.use(index).form;
+    for (const InstrInfo& encoding : target().encodingsOf(instr.op)) {
+      if (!encoding.available(features())) continue;
+      const Parameter* field = &*std::ranges::find_if(
+          encoding.parameters, [&](const Parameter& each) { return !each.isResult && each.index == index; });
+      if (field->type->kind == OperandType::Kind::Compound) {
+        if (!field->type->forms[form].hasBits) continue;
+        field = field->type->forms[form].fields.data();
+      } else if (field->form != form) {
+        continue;
+      }
+      const bool takesBase =
+          field->fixed ? field->fixed == base : target().registers[base].isIn(field->type->registerClass);
+      if ((takesBase || encoding.encodingNumber == 0) && visit(*field[1].type)) return true;
+    }
+    return false;
+  }
+
+  bool holds(const Instr& instr, u32 index, Reg base, i64 offset) const {
+    return anyOffset(base, instr, index, [&](const OperandType& type) { return type.fits(offset); });
+  }
+
+  struct Reach {
+    i64 minimum = 0, maximum = 0;
+  };
+
+  /// Of the offsets whose low bits are clear where those of `alignment` are.
+  Reach reachFrom(Reg base, const Instr& instr, u32 index, i64 alignment) const {
+    Reach reach;
+    anyOffset(base, instr, index, [&](const OperandType& type) {
+      if (alignment % type.multiple == 0)
+        reach = {std::min(reach.minimum, type.minimum), std::max(reach.maximum, type.maximum)};
+      return false;
+    });
+    return reach;
   }
 
   struct Address {
@@ -85,9 +143,8 @@ class FrameLowering final : public Rewriter {
     const i64 offset =
         slot.offset + reference.addend + (instr.op == Op::SlotAddress ? 0 : immediate(instr.use(index + 1)));
     const Address fromStack = {frame_.stackPointer, offset + layout_.size};
-    const Address fromFrame = {
-        function().frame.needsFramePointer || !frame_.stackPointer ? frame_.framePointer : kNoReg,
-        offset - layout_.framePointerOffset};
+    const Address fromFrame = {function().frame.needsFramePointer || !frame_.stackPointer ? framePointer_ : kNoReg,
+                               offset - layout_.framePointerOffset};
     if (slot.kind == Slot::Kind::Outgoing) return {fromStack};
     if (function().frame.movesStackPointer || !frame_.stackPointer || slot.kind == Slot::Kind::Frame)
       return {fromFrame};
@@ -102,9 +159,8 @@ class FrameLowering final : public Rewriter {
   }
 
   bool tryOffsets(Instr& instr, u32 index) const {
-    const OperandType& offset = *target().typeOfUse(instr, index + 1);
     for (const Address& address : addressesOf(instr, index)) {
-      if (!address.base || !offset.fits(address.offset)) continue;
+      if (!address.base || !holds(instr, index, address.base, address.offset)) continue;
       setAddress(instr, index, address);
       return true;
     }
@@ -126,23 +182,30 @@ class FrameLowering final : public Rewriter {
     }
 
     // The instruction takes the low part of the offset, and a spare register the rest.
-    const OperandType& offset = *target().typeOfUse(instr, index + 1);
     const ClassId id = target().typeOfUse(instr, index)->registerClass;
-    i64 low = address.offset & static_cast<i64>(std::bit_floor(static_cast<u64>(offset.maximum) + offset.multiple) - 1);
-    if (!offset.fits(low)) low = 0;
     Reg spare = findRegister(instr, id, true);
     if (!spare) {
-      if (!layout_.emergency || SlotId(slotReference(instr.use(index))->index) == layout_.emergency)
+      if (!usage_.parking &&
+          (!layout_.emergency || SlotId(slotReference(instr.use(index))->index) == layout_.emergency))
         fail("no register is free for a stack offset of {}", address.offset);
       spare = findRegister(instr, id, false);
-      const Operand slot = operand(Reference::to(layout_.emergency));
-      emit(Op::Spill, 0, {Operand::physical(spare), slot});
-      moveTo(*instr.next);
-      emit(Op::Reload, 1, {Operand::physical(spare), slot});
-      moveTo(instr);
+      borrow(Operand::physical(spare), instr);
     }
+    const u64 farthest = reachFrom(spare, instr, index, address.offset).maximum;
+    i64 low = address.offset & static_cast<i64>(lowMask(std::bit_width(farthest)));
+    if (!holds(instr, index, spare, low)) low = 0;
     addOffset(spare, address.base, address.offset - low);
     setAddress(instr, index, {spare, low});
+  }
+
+  /// Keeps a register's value elsewhere while an instruction runs.
+  void borrow(Operand reg, Instr& instr) {
+    const Operand place =
+        usage_.parking ? Operand::physical(usage_.parking) : operand(Reference::to(layout_.emergency));
+    usage_.parking ? emit(Op::Copy, 1, {place, reg}) : emit(Op::Spill, 0, {reg, place});
+    moveTo(*instr.next);
+    emit(usage_.parking ? Op::Copy : Op::Reload, 1, {reg, place});
+    moveTo(instr);
   }
 
   bool mentions(std::span<const Operand> operands, Reg reg) const {
@@ -178,7 +241,7 @@ class FrameLowering final : public Rewriter {
       switch (kind) {
         case FrameStep::Kind::Allocate: addOffset(frame_.stackPointer, frame_.stackPointer, -bytes); break;
         case FrameStep::Kind::Save: emit(Op::Save, 0, {operand(id), operand(bytes)}); break;
-        case FrameStep::Kind::SetFramePointer: addOffset(frame_.framePointer, frame_.stackPointer, bytes); break;
+        case FrameStep::Kind::SetFramePointer: addOffset(framePointer_, frame_.stackPointer, bytes); break;
       }
     }
   }
@@ -187,7 +250,7 @@ class FrameLowering final : public Rewriter {
     moveTo(exit);
     std::span<const FrameStep> steps = function().prologue;
     if (function().frame.movesStackPointer) {
-      addOffset(frame_.stackPointer, frame_.framePointer, -layout_.savedBytes - layout_.framePointerOffset);
+      addOffset(frame_.stackPointer, framePointer_, -layout_.savedBytes - layout_.framePointerOffset);
       if (layout_.size > layout_.savedBytes) steps = steps.first(steps.size() - 1);
     }
     for (const auto& [kind, id, amount] : std::views::reverse(steps)) {
@@ -198,6 +261,7 @@ class FrameLowering final : public Rewriter {
   }
 
   const FrameInfo& frame_;
+  Reg framePointer_;
   FrameUsage usage_;
   FrameLayout layout_;
   Scratch<SlotUse> references_;

@@ -79,7 +79,7 @@ class Layouter {
     target_.addUnits(kept, frame_.returnAddress);
     UnitSet changed = usage_.written;
     if (facts.needsFramePointer) {
-      target_.addUnits(changed, frame_.framePointer);
+      target_.addUnits(changed, framePointer_);
       target_.addUnits(changed, frame_.returnAddress);
     }
     layout_.unsaved = kept;
@@ -93,7 +93,12 @@ class Layouter {
       for (const Reg reg : saved.registers) {
         if (!kept.has(target_.registers[reg].firstUnit) || target_.anyUnitIn(function_.subtarget->reserved, reg))
           continue;
-        (target_.anyUnitIn(changed, reg) ? mask : spare) |= u64{1} << target_.registers[reg].encoding;
+        const u64 bit = u64{1} << target_.registers[reg].encoding;
+        if (target_.anyUnitIn(changed, reg)) {
+          mask |= bit;
+        } else if (!target_.anyUnitIn(function_.subtarget->withheld, reg)) {
+          spare |= bit;
+        }
       }
       if (mask == 0) continue;
       if (consecutive) mask = lowMask(std::bit_width(mask)) & ~lowMask(std::countr_zero(mask));
@@ -101,11 +106,22 @@ class Layouter {
       const bool isMisaligned = (layout_.savedBytes + i64{std::popcount(mask)} * saved.bytes) % frame_.alignment != 0;
       if (!consecutive && isMisaligned && facts.makesCalls && owned_.empty() && facts.outgoingBytes == 0)
         mask |= spare & -spare;
-      save(id, mask);
+      const u64 later = mask & withinFrameRecord(id);
+      save(id, mask & ~later);
+      if (later != 0) save(id, later);
     }
     layout_.unsaved |= function_.subtarget->reserved;
+    layout_.unsaved |= function_.subtarget->withheld;
     if (facts.needsFramePointer || function_.subtarget->framePointer != Subtarget::FramePointer::Optional)
-      target_.addUnits(layout_.unsaved, frame_.framePointer);
+      target_.addUnits(layout_.unsaved, framePointer_);
+  }
+
+  /// The registers that one push would put between the saved frame pointer and the return address.
+  u64 withinFrameRecord(ClassId id) const {
+    const RegisterInfo& pointer = target_.registers[framePointer_];
+    const RegisterInfo& link = target_.registers[frame_.returnAddress];
+    if (!function_.frame.needsFramePointer || !pointer.isIn(id) || !link.isIn(id)) return 0;
+    return lowMask(link.encoding) & ~lowMask(pointer.encoding + 1);
   }
 
   void save(ClassId id, u64 mask) {
@@ -116,8 +132,8 @@ class Layouter {
       if (!((mask >> target_.registers[reg].encoding) & 1)) continue;
       for (const u32 unit : target_.unitsOf(reg)) layout_.unsaved.remove(unit);
     }
-    const RegisterInfo& pointer = target_.registers[frame_.framePointer];
-    if (!function_.frame.needsFramePointer || !pointer.isIn(id)) return;
+    const RegisterInfo& pointer = target_.registers[framePointer_];
+    if (!function_.frame.needsFramePointer || !pointer.isIn(id) || !((mask >> pointer.encoding) & 1)) return;
     const u64 above = u64{saved.bytes} * std::popcount(mask & lowMask(pointer.encoding));
     layout_.framePointerOffset = static_cast<i64>(above) - layout_.savedBytes;
     function_.prologue.push_back({FrameStep::Kind::SetFramePointer, kNoClass, above});
@@ -135,7 +151,7 @@ class Layouter {
       return std::tuple(slot.kind == Slot::Kind::Spill, ~slot.size, ~slot.alignment, id.index);
     });
     if (fromTop && frame_.stackPointer) std::ranges::reverse(owned_);
-    if (estimate > usage_.shortestReach) {
+    if (estimate > usage_.shortestReach && !usage_.parking) {
       const u32 bytes = target_.pointerBits / 8;
       layout_.emergency = function_.slots.add({Slot::Kind::Spill, bytes, bytes});
       owned_.insert(facts.needsFramePointer ? owned_.begin() : owned_.end(), layout_.emergency);
@@ -162,6 +178,7 @@ class Layouter {
   const Target& target_;
   const FrameInfo& frame_;
   const FrameUsage& usage_;
+  Reg framePointer_ = function_.subtarget->mode->framePointer;
   Scratch<SlotId> owned_;  ///< The slots that need memory of their own.
   FrameLayout layout_;
 };

@@ -20,6 +20,7 @@ struct FrameUsage {
   std::span<bool> slots;          ///< Whether each is referred to.
   i64 shortestReach = INT64_MAX;  ///< Of the offsets in the instructions that refer to slots.
   i64 largestAddend = 0;
+  Reg parking = kNoReg;  ///< A withheld register that can do the work of the emergency slot.
 };
 
 struct FrameLayout {

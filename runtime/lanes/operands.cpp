@@ -246,7 +246,7 @@ class OperandSettler final : Rewriter {
   /// The number of the first encoding that holds the operands; past the last if they break what is required.
   u32 bestEncoding(Instr& instr) const {
     const auto rank = [&] {
-      const u32 possible = target().encodingsFor(function(), instr);
+      const u32 possible = target().encodingsFor(function(), instr, features());
       return possible & 1 ? std::countr_zero(possible & ~1U) : kNone;
     };
     const u32 asGiven = rank();

@@ -59,6 +59,8 @@ void Legalizer::placeArguments(std::span<const Argument> arguments, std::span<co
       continue;
     }
     if (argument.nest && placer.convention().nest) {
+      if (target().anyUnitIn(subtarget().withheld, placer.convention().nest))
+        fail("the attribute 'nest' is not supported in this instruction set");
       visit(i++, 1, partition, Location{argument.type, 1, {&placer.convention().nest, 1}});
       continue;
     }
@@ -252,7 +254,8 @@ void Legalizer::lowerReturn(Instr& exit) {
 
 bool Legalizer::canBeTailCall(const Instr& call, const Signature& signature, const Convention& convention) const {
   const bool must = signature.tail == Signature::Tail::Must;
-  if (signature.tail == Signature::Tail::No || (!must && !subtarget().tailCalls) || !convention.tailCallee)
+  if (signature.tail == Signature::Tail::No || (!must && !subtarget().tailCalls) || !convention.tailCallee ||
+      target().anyUnitIn(subtarget().withheld, convention.tailCallee))
     return false;
   const Instr* exit = call.next;
   while (exit->op == Op::LifetimeEnd) exit = exit->next;

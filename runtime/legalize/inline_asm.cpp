@@ -75,7 +75,8 @@ Binding findBinding(const Subtarget& subtarget, const Constraint& constraint, Ty
   }
   Binding best;
   for (const AsmConstraint& candidate : target.constraints) {
-    if (candidate.registerClass == kNoClass || !(constraint.allows(candidate.code) || constraint.allows("gXp")))
+    if (candidate.registerClass == kNoClass || !(constraint.allows(candidate.code) || constraint.allows("gXp")) ||
+        !candidate.applies(subtarget.features))
       continue;
     const Binding binding = bindTo(subtarget, candidate.registerClass, type);
     const auto isExact = [&](const Binding& b) { return b.part.totalBits() == type.totalBits(); };
@@ -89,10 +90,11 @@ Binding findBinding(const Subtarget& subtarget, const Constraint& constraint, Ty
   return best;
 }
 
-bool acceptsConstant(const Target& target, const Constraint& constraint, const Value& value) {
+bool acceptsConstant(const Subtarget& subtarget, const Constraint& constraint, const Value& value) {
   if (constraint.allows("iXg") || constraint.allows(value.isNumber() ? "nEF" : "s")) return true;
-  return value.isNumber() && std::ranges::any_of(target.constraints, [&](const AsmConstraint& candidate) {
-           return candidate.immediate && constraint.allows(candidate.code) && candidate.immediate->fits(value.bits);
+  return value.isNumber() && std::ranges::any_of(subtarget.target.constraints, [&](const AsmConstraint& candidate) {
+           return candidate.immediate && constraint.allows(candidate.code) && candidate.applies(subtarget.features) &&
+                  candidate.immediate->fits(value.bits);
          });
 }
 
@@ -124,7 +126,8 @@ void Legalizer::lowerInlineAsm(Instr& statement) {
   Scratch<Operand> uses({statement.use(0)}, function().arena);
   Scratch<InlineAsm::Argument> arguments(function().arena);
   UnitSet taken = subtarget().reserved;
-  target().addUnits(taken, target().frame.framePointer);
+  taken |= subtarget().withheld;
+  target().addUnits(taken, subtarget().mode->framePointer);
   for (const auto piece : std::views::split(constraints, ',')) {
     const Reg reg = Constraint(std::string_view(piece.begin(), piece.end())).namedRegister(target());
     target().addUnits(taken, reg);
@@ -189,7 +192,7 @@ void Legalizer::lowerInlineAsm(Instr& statement) {
                                 kindOf(definition(value).input(1)) == Value::Kind::Number;
     const ValueId constant = isOffsetSymbol ? definition(value).input(0) : value;
     if (!isResult && kindOf(constant) != Value::Kind::Result && kindOf(constant) != Value::Kind::Slot &&
-        acceptsConstant(target(), constraint, function()[constant])) {
+        acceptsConstant(subtarget(), constraint, function()[constant])) {
       uses.push_back(
           kindOf(value) == Value::Kind::Number
               ? operand(bits(value))

@@ -92,7 +92,8 @@ class ConstantPlacer final : public Rewriter {
     const bool moves = kindOf(constant) == Value::Kind::Slot &&
                        function().slots[SlotId(function()[constant].base())].kind == Slot::Kind::Outgoing;
     // Copying a short constant into a fixed register is no better than making it there.
-    const bool isShort = !isGeneric(original.op) && target().info(original.op).bytes == target().object.codeAlignment;
+    const bool isShort = !isGeneric(original.op) && (target().info(original.op).bytes == subtarget().mode->alignment ||
+                                                     target().info(original.op).encodingCount > 0);
     const bool shares = !moves && !((isFixed || isInTuple) && (isShort || target().hasLanes)) && subtarget().optimize;
     // Vector registers are not spilled to make room but simply used, so a constant holds one only briefly.
     const bool isPerLane = function()[constant].isPerLane();

@@ -6,6 +6,7 @@ namespace cg {
 namespace {
 
 constexpr u64 kMostTries = 1 << 16;
+constexpr int kMostGaps = 8;
 
 }  // namespace
 
@@ -27,7 +28,7 @@ bool Decoder::readPieces(std::span<const BitPiece> pieces, u32 offset, Knowledge
   return true;
 }
 
-Instr* Decoder::decode(std::span<const u8> bytes, u64 address) {
+Instr* Decoder::decode(std::span<const u8> bytes, u64 address, u8 given) {
   bytes_ = bytes;
   for (const InstrInfo& info : target_.instrs) {
     Knowledge knowledge{};
@@ -35,6 +36,10 @@ Instr* Decoder::decode(std::span<const u8> bytes, u64 address) {
       continue;
     instr_ = function_.create(targetOp(&info - target_.instrs.data()), info.defCount, info.useCount);
     std::ranges::fill(instr_->operands(), Operand());
+    instr_->predicate = given;
+    for (const Parameter& parameter : info.parameters) {
+      if (parameter.form != 0) instr_->use(parameter.index).form = parameter.form;
+    }
     if (const Known predicate = knowledge.back(); predicate.mask != 0) {
       if (predicate.value >= target_.predicate->spellings.size()) continue;
       if (predicate.value != target_.alwaysPredicate) instr_->predicate = predicate.value;
@@ -44,7 +49,7 @@ Instr* Decoder::decode(std::span<const u8> bytes, u64 address) {
       const OperandType* type = target_.typeOfUse(*instr_, i);
       if (type && type->relative)
         instr_->use(i) =
-            function_.immediateOperand(static_cast<i64>(address) + type->bias + function_.immediate(instr_->use(i)));
+            function_.immediateOperand(type->originAt(static_cast<i64>(address)) + function_.immediate(instr_->use(i)));
     }
     return instr_;
   }
@@ -54,7 +59,8 @@ Instr* Decoder::decode(std::span<const u8> bytes, u64 address) {
 bool Decoder::encodesAsGiven() {
   const u32 number = target_.info(instr_->op).encodingNumber;
   const u32 size = target_.bytesOf(*instr_);
-  if (size > bytes_.size() || (number != 0 && !((target_.encodingsFor(function_, *instr_) >> number) & 1)))
+  if (size > bytes_.size() ||
+      (number != 0 && !((target_.encodingsFor(function_, *instr_, function_.subtarget->features) >> number) & 1)))
     return false;
   std::array<u8, 32> encoded{};
   target_.encode(function_, *instr_, 0, encoded.data());
@@ -82,7 +88,7 @@ bool Decoder::chooseAll(std::span<const Parameter> parameters, const Knowledge& 
 bool Decoder::chooseForm(const Parameter& parameter, Known known, const Next& next) {
   for (u8 index = 0; const Form& form : parameter.type->forms) {
     Knowledge knowledge{};
-    bool isPossible = readPieces(form.trailing, target_.info(instr_->op).bytes, knowledge);
+    bool isPossible = form.hasBits && readPieces(form.trailing, target_.info(instr_->op).bytes, knowledge);
     for (const BitPiece& piece : form.bits) {
       const Known part = {zeroExtend(known.mask >> piece.position, piece.width),
                           zeroExtend(known.value >> piece.position, piece.width)};
@@ -129,8 +135,18 @@ bool Decoder::chooseNumber(const OperandType& type, Known known, Operand& operan
     return next();
   };
   if (type.decode) return known.mask != 0 && attempt(type.decode(static_cast<i64>(known.value)));
-  if (known.mask != 0)
-    return attempt(signExtend(known.value, std::bit_width(known.mask))) || attempt(static_cast<i64>(known.value));
+  if (known.mask != 0) {
+    // A few bits in the middle may be held in some other way.
+    u64 gaps = lowMask(std::bit_width(known.mask)) & ~known.mask & -u64{type.multiple};
+    if (std::popcount(gaps) > kMostGaps) gaps = 0;
+    u64 filling = 0;
+    do {
+      const u64 value = known.value | filling;
+      if (attempt(signExtend(value, std::bit_width(known.mask))) || attempt(static_cast<i64>(value))) return true;
+      filling = (filling - gaps) & gaps;
+    } while (filling != 0);
+    return false;
+  }
   if (static_cast<u64>(type.maximum) - static_cast<u64>(type.minimum) <= kMostTries)
     return std::ranges::any_of(std::views::iota(type.minimum, type.maximum + 1), attempt);
   // A large type that no bits hold directly is a run of ones, or of zeros.

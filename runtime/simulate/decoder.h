@@ -16,7 +16,8 @@ class Decoder {
   explicit Decoder(Function& function) : function_(function), target_(function.subtarget->target) {}
 
   /// Null if the bytes start with no instruction. An operand that is relative to `address` becomes the address meant.
-  Instr* decode(std::span<const u8> bytes, u64 address);
+  /// `given` is the predicate that a prefix has given it.
+  Instr* decode(std::span<const u8> bytes, u64 address, u8 given = Instr::kAlways);
 
  private:
   /// What the bits say of one operand's encoding.

@@ -5,6 +5,7 @@
 #include "emit/code_printer.h"
 #include "emit/extension.h"
 #include "simulate/decoder.h"
+#include "target/prefix.h"
 
 namespace cg {
 namespace {
@@ -25,26 +26,34 @@ std::string instanceOf(std::string_view pattern) {
 
 class SectionPrinter {
  public:
-  explicit SectionPrinter(const Subtarget& subtarget) : target_(subtarget.target) { function_.subtarget = &subtarget; }
+  explicit SectionPrinter(const Subtarget& subtarget) : target_(subtarget.target), subtarget_(subtarget) {
+    function_.subtarget = &subtarget_;
+  }
 
   void print(const ElfFile::Section& section, u64 base, std::span<const ElfFile::Symbol> symbols, std::string& text) {
     const ObjectInfo& object = target_.object;
     bool isData = false;
+    PrefixTracker prefix;
     for (u64 offset = 0; offset < section.bytes.size();) {
       for (; !symbols.empty() && symbols.front().value - base <= offset; symbols = symbols.subspan(1)) {
         const std::string_view name = symbols.front().name;
         const auto isMapping = [&](std::string_view mapping) { return !mapping.empty() && name.starts_with(mapping); };
-        if (isMapping(object.codeMapping) || isMapping(object.dataMapping)) {
-          isData = isMapping(object.dataMapping);
+        const auto mode = std::ranges::find_if(target_.modes, isMapping, &CodeMode::mapping);
+        if (mode != target_.modes.end() || isMapping(object.dataMapping)) {
+          isData = mode == target_.modes.end();
+          if (!isData) subtarget_.features = target_.inMode(subtarget_.features, *mode);
         } else {
           text += fmt::format("\n{:?}:\n", name);
         }
       }
       const std::span<const u8> rest = section.bytes.subspan(offset);
       function_.reset(module_, {});
-      const Instr* instr = isData ? nullptr : Decoder(function_).decode(rest, section.address + offset);
+      const Instr* instr =
+          isData ? nullptr : Decoder(function_).decode(rest, section.address + offset, prefix.predicate());
+      if (instr) prefix.pass(target_, *instr);
       const std::span<const u8> bytes =
-          rest.first(instr ? target_.bytesOf(*instr) : std::min<size_t>(object.codeAlignment, rest.size()));
+          rest.first(instr ? target_.bytesOf(*instr)
+                           : std::min<size_t>(target_.modeOf(subtarget_.features).alignment, rest.size()));
       const std::string statement =
           instr ? printDecoded(function_, *instr) : fmt::format(".byte {:#x}", fmt::join(bytes, ", "));
       text += fmt::format("{:>8}:  {:<56} {} {:02x}\n", section.address + offset, statement, object.comment,
@@ -55,6 +64,7 @@ class SectionPrinter {
 
  private:
   const Target& target_;
+  Subtarget subtarget_;  ///< In the current mode.
   Module module_;
   Function function_;
 };
@@ -78,6 +88,7 @@ Processing::Processing(const ElfFile& file, Options options, std::span<const Tar
   // A file that names no processor may use any instruction.
   for (size_t i = 0; i < owner.features.size() && options_.cpu.empty(); ++i)
     subtarget_->features |= (FeatureSet{1} << i) & ~owner.bigEndian;
+  subtarget_->features = owner.inMode(subtarget_->features, *subtarget_->mode);
 }
 
 std::string printDecoded(Function& function, const Instr& instr) {

@@ -204,6 +204,13 @@ Fields<1> Rewriter::numberForm(const OperandType& type, i64 number) const {
   fail("the rules of {} give {} to a '{}' operand, where it does not fit", target().name, number, type.name);
 }
 
+bool Rewriter::isReturnAddressSaved() const {
+  const RegisterInfo& link = target().registers[target().frame.returnAddress];
+  return std::ranges::any_of(function().prologue, [&](const FrameStep& step) {
+    return step.kind == FrameStep::Kind::Save && link.isIn(step.registerClass) && ((step.amount >> link.encoding) & 1);
+  });
+}
+
 const Instr& Rewriter::following(u32 distance) const {
   static constexpr Instr kNothing;
   const Instr* instr = &root();

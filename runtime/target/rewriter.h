@@ -188,6 +188,13 @@ class Rewriter {
   }
   bool isIn(Operand operand, ClassId id) const { return target().registers[operand.reg].isIn(id); }
   i64 encoding(Operand operand) const { return target().registers[operand.reg].encoding; }
+  Operand registerNumbered(i64 id, i64 number) const {
+    return Operand::physical(target().registerWithEncoding(id, number));
+  }
+  bool isReturnAddressSaved() const;
+  /// At most how many bytes lie between the end of the matched instructions and a label after them. Negative if the
+  /// label is before them, or the code is not laid out yet.
+  virtual i64 gapTo(const Reference& /*label*/) const { return -1; }
 
   // Building
 

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "support/error.h"
+#include "target/prefix.h"
 
 namespace cg {
 namespace {
@@ -23,6 +24,7 @@ constexpr std::string_view kRefusedAttributes[] = {"branch-target-enforcement",
                                                    "patchable-function-prefix",
                                                    "probe-stack",
                                                    "safestack",
+                                                   "save-fp",
                                                    "shadowcallstack",
                                                    "sign-return-address",
                                                    "split-stack",
@@ -158,13 +160,14 @@ Subtarget::Subtarget(Machine& owner, const Attributes& given)
       optimize(target.isVerified || (owner.options->optimizationLevel > 0 && !attributes.has("optnone"))),
       optimizeSize(attributes.has("optsize") || attributes.has("minsize")),
       tailCalls(attributes.value("disable-tail-calls") != "true"),
-      jumpTables(attributes.value("no-jump-tables") != "true"),
+      jumpTables(attributes.value("no-jump-tables") != "true" && !(features & target.executeOnly)),
       naked(attributes.has("naked")),
       framePointer(naked ? FramePointer::Optional : framePointerPolicy(attributes.value("frame-pointer"))) {
   for (const std::string_view name : kRefusedAttributes) {
     const Attributes::Entry* entry = attributes.find(name);
     if (!entry || entry->value == "false" || entry->value == "none" || entry->value == "skip") continue;
-    fail("the attribute '{}' is not supported", name);
+    const auto excuses = [&](const FeatureNote& note) { return note.text == name && note.applies(features); };
+    if (std::ranges::none_of(target.needlessAttributes, excuses)) fail("the attribute '{}' is not supported", name);
   }
   const std::string_view stackAlignment = attributes.value("alignstack");
   u32 wanted = 0;
@@ -177,11 +180,16 @@ Subtarget::Subtarget(Machine& owner, const Attributes& given)
     if (!present && ((target.requiredFeatures >> i) & 1))
       fail("code without the feature '{}' is not supported", target.features[i].name);
   }
+  for (const FeatureNote& refusal : target.refusals) {
+    if (refusal.applies(features)) fail("{} is not supported", refusal.text);
+  }
 
+  mode = &target.modeOf(features);
+  hasPrefix = cg::hasPrefix(target, features);
   if (target.hasLanes) laneCount = target.lanes.count(features);
   for (const ReservedRegisters& group : target.reserved) {
     if (!group.applies(features)) continue;
-    for (const Reg reg : group.registers) target.addUnits(reserved, reg);
+    for (const Reg reg : group.registers) target.addUnits(group.onlyWithheld ? withheld : reserved, reg);
   }
   for (const LegalType& legal : target.legalTypes) {
     if (!legal.applies(features)) continue;

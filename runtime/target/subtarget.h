@@ -52,7 +52,10 @@ struct Subtarget {
   bool naked;
   FramePointer framePointer = FramePointer::Optional;
   UnitSet reserved;
-  Type word;  ///< The widest legal integer type.
+  UnitSet withheld;  ///< Not reserved, but not allocated either.
+  const CodeMode* mode;
+  bool hasPrefix;  ///< See target/prefix.h.
+  Type word;       ///< The widest legal integer type.
   u32 laneCount = 1;
 
   /// The class that holds a type; `kNoClass` if the type is not legal.

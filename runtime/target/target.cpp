@@ -22,6 +22,12 @@ u32 Target::trailingBytesOf(const Instr& instr) const {
   return bytes;
 }
 
+bool canRefer(const Function& function, const OperandType& type, Operand operand) {
+  if (!operand.isReference()) return type.relative;
+  const Reference& reference = function.references[operand.reference()];
+  return type.relocates(reference.modifier) || (type.relative && reference.base != Reference::Base::Symbol);
+}
+
 Reg Target::registerAt(ClassId id, u32 unit) const {
   const std::span<const Reg> members = classes[id].registers;
   const auto startsThere = [&](Reg reg) { return registers[reg].firstUnit == unit; };

@@ -91,6 +91,7 @@ struct RegisterClass {
 struct ReservedRegisters {
   FeatureTest applies;
   std::span<const Reg> registers;
+  bool onlyWithheld;  ///< They are not allocated, but rules and assembly may change them, and then they are saved.
 };
 
 struct LegalType {
@@ -112,6 +113,7 @@ struct Parameter {
   bool early = false;
   i8 tiedUse = -1;
   Reg fixed = kNoReg;
+  u8 form = 0;  ///< Where an encoding takes one form of a compound operand, the first field says which.
 };
 
 /// Literal text, then perhaps a parameter.
@@ -146,6 +148,7 @@ struct Form {
   /// A word that follows the instruction. All the operands of an instruction share one.
   u8 trailingBytes;
   std::span<const BitPiece> trailing;
+  bool hasBits;  ///< Otherwise only an encoding that names this form holds it.
 };
 
 /// The ELF relocation for a reference with the given modifier.
@@ -181,11 +184,17 @@ struct OperandType {
   /// For a relative immediate, the value is the target's address less (the instruction's address + `bias`).
   bool relative = false;
   i32 bias = 0;
+  u8 originAlignment = 1;  ///< That sum is first rounded down to a multiple of this.
   std::span<const RelocationChoice> relocations;
   u8 relocationOffset = 0;       ///< From the start of the instruction.
   u8 bits = 0;                   ///< Of its encoding.
   i64 (*decode)(i64) = nullptr;  ///< For a coded immediate, the value that a code stands for.
 
+  /// What a relative immediate counts from, in the instruction at an address.
+  i64 originAt(i64 address) const { return (address + bias) & -i64{originAlignment}; }
+  bool relocates(u8 modifier) const {
+    return std::ranges::contains(relocations, modifier, &RelocationChoice::modifier);
+  }
   bool fits(i64 value) const {
     return minimum <= value && value <= maximum && (value & (multiple - 1)) == 0 && (!accepts || accepts(value));
   }
@@ -209,6 +218,9 @@ struct InstrInfo {
   bool mayTrail;      ///< Some form of an operand has a trailing word.
   bool allLanes;      ///< It writes the lanes that are not active too.
   std::span<const BitPiece> bits;
+  bool holdsPredicate;  ///< In its own bits. Otherwise it takes one from a prefix.
+  /// Does the same and changes state too, so it can take this one's place where no state is live.
+  Op substitute = Op::None;
 };
 
 /// A target's intrinsic, whose arguments are all values. An overloaded name may go on after a dot.
@@ -226,6 +238,8 @@ struct Modifier {
   bool relative;
   /// There is no relocation, and no symbol in the output. The target's FormatExtension gives the number.
   bool ofExtension;
+  /// Above 1, it marks the entries of a jump table that count forwards only, in steps of so many bytes.
+  u8 step;
 };
 
 /// The ELF relocation for a reference in data. It is relative if the reference has an anchor in the same section.
@@ -289,6 +303,7 @@ struct AsmConstraint {
   std::string_view code;
   ClassId registerClass;
   const OperandType* immediate;
+  FeatureTest applies;
 };
 
 // Assembly
@@ -416,14 +431,32 @@ struct Triple {
   FeatureSet features;
 };
 
+/// What is said of the functions that have certain features.
+struct FeatureNote {
+  std::string_view text;
+  FeatureTest applies;
+};
+
+/// One of the instruction sets that a processor can switch between. Each function is in one.
+struct CodeMode {
+  FeatureSet feature;                  ///< None for the first mode.
+  u32 alignment;                       ///< Of every instruction.
+  std::string_view mapping;            ///< The name of the symbols that mark where such code starts, or empty.
+  std::string_view directive;          ///< Switches assembly to it.
+  std::string_view functionDirective;  ///< Likewise, and makes the next label a function.
+  u8 addressBits;                      ///< Set in the address of a function.
+  Reg framePointer;
+  ClassId shortRegisters;  ///< If set, instructions are shorter with these than with the rest of their bank.
+};
+
 struct ObjectInfo {
   u16 elfMachine;
   u32 elfFlags;
-  bool explicitAddends;  ///< RELA, not REL.
-  u32 codeAlignment;
-  std::string_view codeMapping, dataMapping;  ///< The names of mapping symbols, or empty.
-  std::string_view comment;                   ///< What starts a comment in assembly.
-  std::string_view preamble;                  ///< The first lines of an assembly file.
+  bool explicitAddends;          ///< RELA, not REL.
+  u32 codeAlignment;             ///< The least of any mode.
+  std::string_view dataMapping;  ///< The name of the symbols that mark data within code, or empty.
+  std::string_view comment;      ///< What starts a comment in assembly.
+  std::string_view preamble;     ///< The first lines of an assembly file.
   std::span<const Modifier> modifiers;
   std::span<const DataRelocation> dataRelocations;
   /// If there are any, relocations name a local symbol by its section and offset, as its loader expects.
@@ -436,6 +469,9 @@ struct ObjectInfo {
   /// If set, the address of a block can only be loaded from a table in this section, which holds offsets in the code's
   /// section. An absolute reference to a label is to such a table, of one entry.
   std::string_view labelTables;
+  /// What marks a section of code that holds no data: its ELF flag, and its letter in assembly.
+  u32 executeOnlyFlag;
+  char executeOnlyLetter;
 };
 
 /// Tries the rules of one set on an instruction, and returns whether one fired.
@@ -453,6 +489,7 @@ struct Target {
   std::span<const std::string_view> ignoredFeatures;  ///< Shell patterns for those that make no difference here.
   std::span<const Processor> processors;
   bool jumpTables;
+  FeatureSet executeOnly;  ///< The feature with which code may not hold data, if any.
   /// A verifier must accept the code. It follows what comparisons say about each register, and refuses arithmetic
   /// that hides a pointer and reads of what was never written.
   bool isVerified;
@@ -461,7 +498,10 @@ struct Target {
   bool choosesEncodings;  ///< Some instruction has several.
   bool writesDebugInfo;   ///< Its FormatExtension has a DebugWriter.
   FeatureSet requiredFeatures;
-  FeatureSet bigEndian;  ///< The feature that makes it so, if any.
+  FeatureSet bigEndian;                             ///< The feature that makes it so, if any.
+  std::span<const FeatureNote> refusals;            ///< Each says what is not supported.
+  std::span<const FeatureNote> needlessAttributes;  ///< Attributes of functions that ask for nothing here.
+  std::span<const CodeMode> modes;
 
   std::span<const RegisterInfo> registers;  ///< Entry 0 is `kNoReg`.
   std::span<const RegisterAlias> registerAliases;
@@ -472,9 +512,11 @@ struct Target {
 
   std::span<const InstrInfo> instrs;  ///< From Op::FirstOfTarget on.
   std::span<const Traits> traitsByOp;
-  const OperandType* predicate;  ///< The enumeration of conditions, or null.
-  i64 shortestBranch;            ///< The least reach, either way, of any instruction that jumps.
-  u8 alwaysPredicate;            ///< What Instr::kAlways is encoded and spelt as.
+  const OperandType* predicate;    ///< The enumeration of conditions, or null.
+  FeatureTest predicatesBlocks;    ///< Whether other instructions than branches can be predicated.
+  FeatureTest hasShortReferences;  ///< Whether an instruction can refer to a label with encodings of several lengths.
+  Op prefix;                       ///< The instruction that predicates those after it, if any. See target/prefix.h.
+  u8 alwaysPredicate;              ///< What Instr::kAlways is encoded and spelt as.
   std::span<const Intrinsic> intrinsics;
   /// Its intrinsics, if any, that stand for a getelementptr and the one access that uses it.
   std::string_view elementLoad, elementStore;
@@ -497,7 +539,7 @@ struct Target {
   void (*lift)(Rewriter&, const Instr&);
   /// A bit for each encoding that can hold the operands, counted from 1. Bit 0 is set if they are also what the
   /// instruction `requires`.
-  u32 (*encodingsFor)(const Function&, const Instr&);
+  u32 (*encodingsFor)(const Function&, const Instr&, FeatureSet);
   /// Writes `bytesOf(instr)` bytes. `resolved` is the number for the operand that is a reference, if any.
   void (*encode)(const Function&, const Instr&, i64 resolved, u8* bytes);
   /// Makes the writer of the sections that only this target has. Null if there are none.
@@ -507,10 +549,25 @@ struct Target {
   Traits traits(Op op) const { return traitsByOp[static_cast<u16>(op)]; }
   std::string_view nameOf(Op op) const { return isGeneric(op) ? genericInfo(op).name : info(op).name; }
 
+  const CodeMode& modeOf(FeatureSet given) const {
+    return *std::ranges::find_if(modes.rbegin(), modes.rend(),
+                                 [&](const CodeMode& mode) { return (mode.feature & ~given) == 0; });
+  }
+  FeatureSet inMode(FeatureSet given, const CodeMode& mode) const {
+    for (const CodeMode& other : modes) given &= ~other.feature;
+    return given | mode.feature;
+  }
+
   /// The instruction that an opcode is an encoding of, or else itself.
   Op unencoded(Op op) const {
     return isGeneric(op) ? op : static_cast<Op>(static_cast<u16>(op) - info(op).encodingNumber);
   }
+  /// An entry for each encoding of an instruction that has several; otherwise its own.
+  std::span<const InstrInfo> encodingsOf(Op op) const {
+    const InstrInfo& whole = info(op);
+    return whole.encodingCount == 0 ? std::span(&whole, 1) : std::span(&whole + 1, whole.encodingCount);
+  }
+  Op opOf(const InstrInfo& entry) const { return targetOp(&entry - instrs.data()); }
   u32 bytesOf(const Instr& instr) const {
     const InstrInfo& facts = info(instr.op);
     return facts.bytes + (facts.mayTrail ? trailingBytesOf(instr) : 0);
@@ -540,5 +597,8 @@ struct Target {
     return std::ranges::any_of(unitsOf(reg), [&](u32 unit) { return set.has(unit); });
   }
 };
+
+/// Whether an encoding's own type for an operand can hold a reference. The distance to a label is seen to later.
+bool canRefer(const Function& function, const OperandType& type, Operand operand);
 
 }  // namespace cg

@@ -24,18 +24,22 @@ enum Tag : u8 {
   kAlignmentNeeded = 24,
   kAlignmentPreserved = 25,
   kEnumSize = 26,
+  kPrecisionUse = 27,
   kFloatArguments = 28,
   kCompatibility = 32,
   kUnalignedAccess = 34,
   kHalfExtension = 36,
   kHalfFormat = 38,
   kDivideUse = 44,
+  kDspExtension = 46,
 };
+
+using FeatureNames = std::array<std::string_view, 4>;
 
 /// A floating-point unit, for a module that has every feature in `needs`.
 struct FloatUnit {
   std::string_view name;
-  std::array<std::string_view, 2> needs;
+  FeatureNames needs;
   u8 floatArchitecture, simdArchitecture;
 };
 
@@ -54,19 +58,33 @@ constexpr FloatUnit kFloatUnits[] = {
     {"vfpv3", {"vfp3d16", "d32"}, 3, 0},
     {"vfpv3-d16", {"vfp3d16"}, 4, 0},
     {"vfpv2", {"vfp2"}, 2, 0},
+    {"fpv5-sp-d16", {"fp-armv8d16sp"}, 8, 0},
+    {"fpv4-sp-d16", {"vfp4d16sp"}, 6, 0},
+    {"vfpv3xd", {"vfp3d16sp"}, 4, 0},
     {"softvfp", {}, 0, 0},
 };
 
 struct Architecture {
   std::string_view name;
-  u8 number, profile;
-  std::array<std::string_view, 2> features;
+  u8 number, profile, thumbUse;
+  FeatureNames needs;
+  FeatureNames brings = {};  ///< Besides those, in assembly.
 };
 
-constexpr Architecture kArchitectures[] = {{"armv7-a", 10, 'A', {"v7"}},
-                                           {"armv7-r", 10, 'R', {"v7"}},
-                                           {"armv7ve", 10, 'A', {"v7", "hwdiv-arm"}},
-                                           {"armv8-a", 14, 'A', {"v8", "hwdiv-arm"}}};
+/// The most capable comes first. Those that only assembly names come after one that needs no more.
+constexpr Architecture kArchitectures[] = {
+    {"armv8-m.main", 17, 'M', 3, {"mclass", "v8m", "v7"}, {"hwdiv"}},
+    {"armv8-m.base", 16, 'M', 3, {"mclass", "v8m"}, {"hwdiv"}},
+    {"armv7e-m", 13, 'M', 2, {"mclass", "v7", "dsp"}, {"hwdiv"}},
+    {"armv7-m", 10, 'M', 2, {"mclass", "v7"}, {"hwdiv"}},
+    {"armv6-m", 12, 'M', 1, {"mclass"}},
+    {"armv8-a", 14, 'A', 2, {"v8"}, {"dsp", "hwdiv", "hwdiv-arm"}},
+    {"armv7-a", 10, 'A', 2, {"v7"}, {"dsp"}},
+    {"armv7-r", 10, 'R', 2, {"v7"}, {"dsp", "hwdiv"}},
+    {"armv7ve", 10, 'A', 2, {"v7"}, {"dsp", "hwdiv", "hwdiv-arm"}},
+    {"armv6k", 9, 0, 1, {"v6k"}},
+    {"armv6", 6, 0, 1, {}},
+};
 
 const Feature& featureNamed(const Target& target, std::string_view name) {
   const auto found = std::ranges::find(target.features, name, &Feature::name);
@@ -94,7 +112,7 @@ const auto& readChoice(DirectiveReader& operands, const Entries& entries) {
   return *found;
 }
 
-void enable(DirectiveReader& operands, std::array<std::string_view, 2> features) {
+void enable(DirectiveReader& operands, FeatureNames features) {
   for (const std::string_view name : features) {
     if (!name.empty()) operands.enable(featureNamed(operands.target(), name).implies);
   }
@@ -107,24 +125,24 @@ class Requirements {
 
   bool any(std::string_view feature) const { return functionsWith(feature) > 0; }
   bool all(std::string_view feature) const { return functionsWith(feature) == context_.featureSets.size(); }
-  bool dividesByExtension() const { return any("hwdiv-arm") && !any("v8"); }
+  bool dividesByExtension() const { return (any("hwdiv-arm") || any("hwdiv")) && !any("v8") && !any("mclass"); }
+  bool hasDspExtension() const { return any("dsp") && any("v8m"); }
 
-  const FloatUnit& floatUnit() const {
-    return *std::ranges::find_if(kFloatUnits, [&](const FloatUnit& unit) {
-      return std::ranges::all_of(unit.needs, [&](std::string_view feature) { return feature.empty() || any(feature); });
-    });
-  }
+  const FloatUnit& floatUnit() const { return all("soft-float") ? *std::rbegin(kFloatUnits) : firstOf(kFloatUnits); }
+  const Architecture& architecture() const { return firstOf(kArchitectures); }
 
   /// By rising tag, less those that have their defaults.
   std::vector<std::pair<Tag, i64>> attributes() const {
     const bool pic = context_.machine.options->positionIndependent;
     const ModuleFlag* wideCharacter = context_.module.flag("wchar_size");
     const ModuleFlag* enumSize = context_.module.flag("min_enum_size");
+    const bool hasUnit = floatUnit().floatArchitecture != 0;
     std::vector<std::pair<Tag, i64>> list = {
-        {kArchitecture, any("v8") ? 14 : 10},
-        {kProfile, 'S'},  // Application or real-time: the code suits either, and links with both.
-        {kArmUse, 1},
-        {kThumbUse, 2},
+        {kArchitecture, architecture().number},
+        // Application or real-time: the code suits either, and links with both.
+        {kProfile, architecture().profile == 'A' ? 'S' : architecture().profile},
+        {kArmUse, !any("mclass")},
+        {kThumbUse, architecture().thumbUse},
         {kFloatArchitecture, floatUnit().floatArchitecture},
         {kSimdArchitecture, floatUnit().simdArchitecture},
         {kR9Use, all("reserve-r9") ? 3 : 0},
@@ -137,17 +155,27 @@ class Requirements {
         {kAlignmentNeeded, 1},
         {kAlignmentPreserved, 1},
         {kEnumSize, enumSize ? 1 + (enumSize->number == 4) : 0},
-        {kFloatArguments, any("hard-float")},
+        {kPrecisionUse, hasUnit && !any("fp64")},
+        {kFloatArguments, hasUnit && any("hard-float")},
         {kUnalignedAccess, !all("strict-align")},
-        {kHalfExtension, any("fp16")},
+        {kHalfExtension, hasUnit && any("fp16")},
         {kHalfFormat, 1},
         {kDivideUse, dividesByExtension() ? 2 : 0},
+        {kDspExtension, hasDspExtension()},
     };
     std::erase_if(list, [](const auto& attribute) { return attribute.second == 0; });
     return list;
   }
 
  private:
+  template <class Entry, size_t size>
+  const Entry& firstOf(const Entry (&entries)[size]) const {
+    return *std::ranges::find_if(entries, [&](const Entry& entry) {
+      return std::ranges::all_of(entry.needs,
+                                 [&](std::string_view feature) { return feature.empty() || any(feature); });
+    });
+  }
+
   size_t functionsWith(std::string_view name) const {
     const Target& target = *context_.machine.target;
     const size_t index = &featureNamed(target, name) - target.features.data();
@@ -174,24 +202,24 @@ bool readAttribute(BuildAttributes& attributes, std::string_view directive, Dire
     isText ? setText(attributes, tag, operands.text()) : set(attributes, tag, operands.number());
   } else if (directive == ".arch") {
     const Architecture& architecture = readChoice(operands, kArchitectures);
-    enable(operands, architecture.features);
+    enable(operands, architecture.needs);
+    enable(operands, architecture.brings);
     set(attributes, kArchitecture, architecture.number);
     set(attributes, kProfile, architecture.profile);
-    set(attributes, kArmUse, 1);
-    set(attributes, kThumbUse, 2);
+    set(attributes, kArmUse, architecture.profile != 'M');
+    set(attributes, kThumbUse, architecture.thumbUse);
   } else if (directive == ".cpu") {
-    const Processor& processor = readChoice(operands, operands.target().processors);
-    operands.enable(processor.features);
-    setText(attributes, kProcessorName, processor.name);
+    operands.enable(readChoice(operands, operands.target().processors).features);
   } else if (directive == ".fpu") {
     const FloatUnit& unit = readChoice(operands, kFloatUnits);
     enable(operands, unit.needs);
     set(attributes, kFloatArchitecture, unit.floatArchitecture);
     set(attributes, kSimdArchitecture, unit.simdArchitecture);
   } else if (directive == ".arch_extension") {
-    if (const std::string_view name = operands.text(); name != "idiv") fail("'{}' is not supported", name);
-    enable(operands, {"hwdiv-arm"});
-    set(attributes, kDivideUse, 2);
+    const std::string_view name = operands.text();
+    if (name != "idiv" && name != "dsp") fail("'{}' is not supported", name);
+    enable(operands, name == "dsp" ? FeatureNames{"dsp"} : FeatureNames{"hwdiv-arm", "hwdiv"});
+    name == "dsp" ? set(attributes, kDspExtension, 1) : set(attributes, kDivideUse, 2);
   } else {
     return false;
   }
@@ -220,7 +248,8 @@ void addAttributes(Object& object, const BuildAttributes& attributes) {
 
 void printAttributes(Text& text, const EmitContext& context) {
   const Requirements needs(context);
-  text << "\t.arch\t" << (needs.any("v8") ? "armv8-a\n" : "armv7-a\n");
+  text << "\t.arch\t" << needs.architecture().name << '\n';
+  if (needs.hasDspExtension()) text << "\t.cpu\tcortex-m33\n";  // llvm-mc knows no name for the extension.
   if (needs.dividesByExtension()) text << "\t.arch_extension\tidiv\n";
   text << "\t.fpu\t" << needs.floatUnit().name << '\n';
   for (const auto& [tag, value] : needs.attributes()) text << "\t.eabi_attribute\t" << +tag << ", " << value << '\n';

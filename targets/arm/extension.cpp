@@ -107,7 +107,7 @@ class Extension final : public FormatExtension {
   void summarize(const Function& function, std::vector<u8>& entry) const override {
     const Target& target = function.subtarget->target;
     if (canUnwind(function))
-      writeEntry(target, function.prologue, target.registers[target.frame.framePointer].encoding, entry);
+      writeEntry(target, function.prologue, target.registers[function.subtarget->mode->framePointer].encoding, entry);
   }
 
   void addFunction(Object& object, SymbolId function, std::span<const u8> entry) override {
@@ -143,7 +143,8 @@ class Extension final : public FormatExtension {
       if (step.kind == FrameStep::Kind::Allocate) {
         text << "\t.pad\t#" << step.amount << '\n';
       } else if (step.kind == FrameStep::Kind::SetFramePointer) {
-        text << "\t.setfp\t" << target.registers[target.frame.framePointer].name << ", sp, #" << step.amount << '\n';
+        text << "\t.setfp\t" << target.registers[function.subtarget->mode->framePointer].name << ", sp, #"
+             << step.amount << '\n';
       } else {
         const bool core = registerBytes(target, step) == 4;
         text << (core ? "\t.save\t{" : "\t.vsave\t{");

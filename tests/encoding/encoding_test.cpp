@@ -14,6 +14,7 @@
 #include "emit/encoder.h"
 #include "scratch.h"
 #include "simulate/decoder.h"
+#include "target/prefix.h"
 #include "target/subtarget.h"
 
 namespace cg {
@@ -28,6 +29,8 @@ std::ostream& operator<<(std::ostream& out, const Oracle& oracle) { return out <
 
 const Oracle kOracles[] = {
     {"arm", "armv8a-linux-gnueabihf", "-mattr=+neon,+fp-armv8,+crc,+mp", "cortex-a53"},
+    {"thumb", "thumbv8a-linux-gnueabihf", "-mattr=+neon,+fp-armv8,+crc,+mp", "cortex-a53"},
+    {"thumb_m", "thumbv8m.main-none-eabihf", "-mcpu=cortex-m33 -mattr=+d32", "cortex-m33"},
     {"bpfel", "bpfel", "-mcpu=v4", "v4"},
     {"bpfeb", "bpfeb", "-mcpu=v4", "v4"},
     {"gfx900", "amdgcn-amd-amdhsa", "-mcpu=gfx900", "gfx900"},
@@ -54,7 +57,7 @@ class OperandSource {
       return Operand::small(signExtend(value, 16 + floorLog2(type.multiple)));
     if (!type.relative) return function.immediateOperand(value);
     Reference reference = Reference::to(here);
-    reference.addend = value + type.bias;
+    reference.addend = value;
     return function.referenceOperand(reference);
   }
 
@@ -141,38 +144,74 @@ class SampleMaker {
       const Op op = targetOp(&info - target_.instrs.data());
       const u32 rounds = std::clamp(kMostSamples / shapes, 1U, kSamplesPerShape);
       for (u32 forms = 0; forms < shapes; ++forms) {
-        for (u32 round = 0; round < rounds && add({op, forms}, round);) ++round;
+        for (u32 round = 0; round < rounds && add({op, forms});) ++round;
       }
     }
     return std::move(samples_);
   }
 
  private:
-  bool add(Shape shape, u32 round) {
-    const u32 encoding = target_.info(shape.op).encodingNumber;
-    const u32 wanted = 1 | 1U << encoding;
+  bool add(Shape shape) {
     for (u32 draws = 0; draws < kMostDraws; ++draws) {
       function_.reset(module_, symbol_);
       const LabelId here = function_.newLabel();
-      Instr* instr = makeInstr(shape, round, here);
-      if (!instr || (encoding != 0 && (target_.encodingsFor(function_, *instr) & wanted) != wanted)) continue;
+      Instr* instr = makeInstr(shape, here);
+      if (!instr || !isMeantByItsText(*instr)) continue;
       samples_.push_back(make(shape, instr, here));
       return true;
     }
     return false;
   }
 
+  /// An assembler takes the first encoding that holds the operands, unless a suffix names another.
+  bool isMeantByItsText(const Instr& instr) const {
+    const InstrInfo& info = target_.info(instr.op);
+    if (info.encodingNumber == 0) return true;
+    const u32 possible = target_.encodingsFor(function_, instr, function_.subtarget->features);
+    const bool isNamed = std::ranges::contains(info.syntax, SyntaxPiece::kOptional, &SyntaxPiece::parameter);
+    return (possible & 1) && ((possible >> info.encodingNumber) & 1) &&
+           (isNamed || target_.hasLanes || std::countr_zero(possible & ~1U) == info.encodingNumber);
+  }
+
+  Instr* makePrefix(u8 predicate) {
+    const Op op = target_.opOf(target_.encodingsOf(target_.prefix).back());
+    return function_.create(op, {}, {Operand::small(predicate), Operand::small(0)});
+  }
+
+  Instr* makeFiller(u8 predicate) {
+    const auto padding = std::ranges::find_if(target_.instrs, [&](const InstrInfo& info) {
+      return !info.syntax.empty() && info.syntax[0].text == target_.assembler.padding && !info.holdsPredicate;
+    });
+    Instr* filler = function_.create(target_.opOf(*padding), 0, 0);
+    filler->predicate = predicate;
+    return filler;
+  }
+
   Sample make(Shape shape, Instr* instr, LabelId here) {
     Block* block = function_.newBlock();
     block->append(function_.create(Op::Label, {}, {function_.referenceOperand(Reference::to(here))}));
+    const bool isPrefixed = needsPrefix(target_, *instr);
+    if (isPrefixed) block->append(makePrefix(instr->predicate));
+    const u32 start = isPrefixed ? target_.bytesOf(*block->last) : 0;
+    for (u32 i = 0; i < instr->useCount; ++i) {
+      if (instr->use(i).isReference())
+        function_.references[instr->use(i).reference()].addend += target_.typeOfUse(*instr, i)->originAt(start);
+    }
     block->append(instr);
+    // A prefix of its own needs instructions to cover.
+    PrefixTracker tracker;
+    for (tracker.pass(target_, *instr); tracker.isCovering(); tracker.pass(target_, *block->last))
+      block->append(makeFiller(tracker.predicate()));
 
     Text text;
     CodePrinter(target_, names_, noSymbols_, text).print(function_, samples_.size());
     std::string line(text.view());
-    std::ranges::replace(line, '\n', ' ');
+    line[line.find('\n')] = ' ';
+    line.pop_back();
+    std::ranges::replace(line, '\n', ';');
     const std::span<const u8> bytes = encoder_.encode(function_).bytes;
-    return {fmt::format("{} (forms {})", target_.nameOf(shape.op), shape.forms),
+    return {fmt::format("{} (encoding {}, forms {})", target_.nameOf(shape.op), target_.info(shape.op).encodingNumber,
+                        shape.forms),
             shape.op,
             line,
             {bytes.begin(), bytes.end()}};
@@ -188,16 +227,20 @@ class SampleMaker {
   }
 
   /// Null if the operands that it drew will not do.
-  Instr* makeInstr(Shape shape, u32 round, LabelId here) {
+  Instr* makeInstr(Shape shape, LabelId here) {
     const InstrInfo& info = target_.info(shape.op);
     Instr* instr = function_.create(shape.op, info.defCount, info.useCount);
     std::ranges::fill(instr->operands(), Operand());
-    if ((info.traits & kPredicable) && round < target_.predicate->spellings.size()) instr->predicate = round;
+    if ((info.traits & kPredicable) && source_.below(2)) {
+      const u8 predicate = source_.below(target_.predicate->spellings.size());
+      if (predicate != target_.alwaysPredicate) instr->predicate = predicate;
+    }
     for (const Parameter& parameter : info.parameters) {
       const OperandType& type = *parameter.type;
       if (type.kind != OperandType::Kind::Compound) {
         (parameter.isResult ? instr->def(parameter.index) : instr->use(parameter.index)) =
             parameter.fixed ? Operand::physical(parameter.fixed) : source_.draw(function_, type, here);
+        if (parameter.form != 0) instr->use(parameter.index).form = parameter.form;
         continue;
       }
       const u32 form = shape.forms % type.forms.size();
@@ -231,15 +274,16 @@ std::string assemble(std::vector<Sample>& samples, const Oracle& oracle) {
   const std::string flags = "-triple=" + oracle.triple + " " + oracle.flags;
   // The assembler leaves some ARM branches to the linker even when their labels are in the same section.
   const std::string link =
-      oracle.name == "arm" ? "ld.lld-22 -e 0 --image-base=0x10000000 all.o -o all" : "cp all.o all";
+      oracle.triple.contains("eabi") ? "ld.lld-22 -e 0 --image-base=0x10000000 all.o -o all" : "cp all.o all";
   const testing::Scratch scratch;
   for (bool progress = true; std::exchange(progress, false);) {
     std::string source;
     std::string destinations;
     for (size_t i = 0; i < samples.size(); ++i) {
       const std::string_view text = samples[i].rejection.empty() ? std::string_view(samples[i].text) : "";
-      // For AMDGPU it takes a label, but none with an offset.
-      const size_t destination = oracle.name.starts_with("gfx") ? text.find(" .L") : std::string::npos;
+      // For AMDGPU and Thumb it takes a label, but none with an offset.
+      const bool wantsLabel = oracle.name.starts_with("gfx") || oracle.name.starts_with("thumb");
+      const size_t destination = wantsLabel ? text.find(" .L") : std::string::npos;
       source += fmt::format(".org {}\n{}", i * kSlotBytes, text.substr(0, destination));
       source += destination == std::string::npos ? "\n" : fmt::format(" .Lto{}\n", i);
       if (destination != std::string::npos)
@@ -332,8 +376,15 @@ TEST_P(Encoding, IsDecoded) {
     if (!tried.insert(sample.shape).second) continue;
     function.reset(module, {});
     const std::vector<u8> bytes(sample.bytes.begin(), sample.bytes.end());
-    const Instr* instr = Decoder(function).decode(bytes, 0);
-    EXPECT_TRUE(instr && subtarget.target.bytesOf(*instr) == bytes.size()) << sample.text;
+    PrefixTracker prefix;
+    size_t offset = 0;
+    do {
+      const Instr* instr = Decoder(function).decode(std::span(bytes).subspan(offset), offset, prefix.predicate());
+      if (!instr) break;
+      prefix.pass(subtarget.target, *instr);
+      offset += subtarget.target.bytesOf(*instr);
+    } while (prefix.isCovering());
+    EXPECT_EQ(offset, bytes.size()) << sample.text;
   }
 }
 

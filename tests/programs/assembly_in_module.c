@@ -38,8 +38,12 @@ int main(void) {
   CHECK(stepped(1) == -6);
   CHECK(tripled(4) == 17);
   CHECK(guarded() == 1 && __stop_detours - __start_detours == 2);
-  const unsigned nop = 0xe320f000;
-  CHECK(*(const unsigned*)((const char*)__start_detours + __start_detours[0]) == nop);
+  const void* site = (const char*)__start_detours + __start_detours[0];
+#ifdef __thumb__
+  CHECK(*(const unsigned short*)site == 0xbf00);
+#else
+  CHECK(*(const unsigned*)site == 0xe320f000);
+#endif
   CHECK(fromPool() == 0x12345678);
   return 0;
 }

@@ -56,7 +56,7 @@ int main(void) {
   CHECK(sameFunction(1) == 2 && OPAQUE(&sameFunction) == original && OPAQUE(&sameVariable) == &variable);
   CHECK(indirect() == 42 && OPAQUE(&indirect)() == 42);
   CHECK(__stop_registry - __start_registry == 2 && __start_registry[0] + __start_registry[1] == 30);
-  CHECK(placed() == 5 && (size_t)OPAQUE(&placed) % 256 == 0);
+  CHECK(placed() == 5 && (size_t)OPAQUE(&placed) % 256 <= 1);
   CHECK(!strcmp(tails[OPAQUE(0)], tails[OPAQUE(1)]) && !strcmp(tails[OPAQUE(2)], "a string") &&
         OPAQUE(&wide)[0][3] == 'e');
   CHECK(*pointers[OPAQUE(0)] == 9 && !pointers[OPAQUE(1)] && *pointers[OPAQUE(2)] == 3);

@@ -67,7 +67,7 @@ def check_round_trip(compiler, triple, assembly, direct):
     assembled = direct.with_name("assembled.o")
     run(compiler, f"-mtriple={triple}", assembly, "-o", assembled)
     # Only text keeps the names of labels in inline assembly.
-    label = re.compile(r"symbol (?!\$[ad] ).* size 0 info 0 ")
+    label = re.compile(r"symbol (?!\$[atd] ).* size 0 info 0 ")
     compare(*([line for line in describe(path) if not label.match(line)] for path in (direct, assembled)))
 
 
@@ -75,7 +75,7 @@ def check_against_llvm(compiler, source, triple, folder):
     """Mapping symbols, section symbols and build attributes are each assembler's own choice."""
     run("llvm-mc-22", f"-triple={triple}", "-filetype=obj", source, "-o", folder / "llvm.o")
     run(compiler, f"-mtriple={triple}", source, "-o", folder / "ours.o")
-    ignored = re.compile(r"symbol (\$[ad])? at |\.ARM\.attributes")
+    ignored = re.compile(r"symbol (\$[atd])? at |\.ARM\.attributes")
     compare(*([line for line in describe(folder / name) if not ignored.match(line)] for name in ("llvm.o", "ours.o")))
 
 

@@ -7,7 +7,8 @@ Seeds are tried in order until there are enough programs; one that gcc's build d
 import itertools
 import threading
 
-from toolchain import BOUNDED, CLANG, FULL, GCC, QEMU, Failure, argument_parser, check_all, verify_flags, run
+from toolchain import A32, BOUNDED, FULL, GCC, QEMU, THUMB2, Failure, InstructionSet
+from toolchain import argument_parser, check_all, run, verify_flags
 
 HEADERS = "-I/usr/include/csmith"
 # clang and gcc do not agree on what a union's other members hold, or on how wide an access to a packed field is.
@@ -15,6 +16,9 @@ CSMITH = ["csmith", "--no-unions", "--no-packed-struct"]
 REFERENCE_LIMIT_S = 2
 # The front end's level and ours. Unoptimised IR keeps code that clang would otherwise fold away.
 LEVELS = [("-O2", "-O2"), ("-O1", "-O0"), ("-O0 -Xclang -disable-O0-optnone", "-O2")]
+# The programs pass no floats, so code for a Cortex-M0 can call Linux's library once it no longer says what it is for.
+THUMB1 = InstructionSet("thumbv6m-none-eabi", ("-isystem", "/usr/arm-linux-gnueabihf/include", "-D__ARM_PCS_VFP"))
+MACHINES = {"a32": A32, "thumb2": THUMB2, "thumb1": THUMB1}
 
 
 def expected_checksum(seed, source, folder):
@@ -27,14 +31,16 @@ def expected_checksum(seed, source, folder):
         return None
 
 
-def check_seed(compiler, seed, source, expected, folder):
+def check_seed(compiler, machine, seed, source, expected, folder):
     pic = seed % 2 == 1
     bitcode, ours, program = folder / "random.bc", folder / "random.o", folder / "random"
     for front_end_level, level in LEVELS:
         front_end_flags = [*front_end_level.split(), "-fPIC" if pic else "-fno-pic", "-w", HEADERS]
-        run(*CLANG, *front_end_flags, "-c", "-emit-llvm", source, "-o", bitcode)
+        run(*machine.clang, *front_end_flags, "-c", "-emit-llvm", source, "-o", bitcode)
         flags = [level, f"-relocation-model={'pic' if pic else 'static'}", *verify_flags(compiler)]
         run(*BOUNDED, compiler, *flags, "-filetype=obj", bitcode, "-o", ours)
+        if machine is THUMB1:
+            run("llvm-objcopy-22", "--remove-section=.ARM.attributes", ours)
         run(GCC, ours, "-pie" if pic else "-no-pie", "-o", program)
         actual = run(*QEMU, program, timeout=30 * REFERENCE_LIMIT_S, cwd=folder)
         if actual != expected:
@@ -45,6 +51,7 @@ def main():
     parser = argument_parser(__doc__)
     parser.add_argument("--count", type=int, default=1000 if FULL else 10)
     parser.add_argument("--first-seed", type=int, default=1)
+    parser.add_argument("--set", choices=MACHINES, action="append", help="an instruction set; all by default")
     arguments = parser.parse_args()
     seeds, lock = itertools.count(arguments.first_seed), threading.Lock()
 
@@ -54,10 +61,11 @@ def main():
             with lock:
                 seed = next(seeds)
             expected = expected_checksum(seed, source, folder)
-        try:
-            check_seed(arguments.cc, seed, source, expected, folder)
-        except Failure as failure:
-            raise Failure(f"seed {seed} (repeat with --first-seed {seed} --count 1): {failure}") from None
+        for name in arguments.set or MACHINES:
+            try:
+                check_seed(arguments.cc, MACHINES[name], seed, source, expected, folder)
+            except Failure as failure:
+                raise Failure(f"(repeat with --first-seed {seed} --count 1 --set {name}) {failure}") from None
 
     check_all(check, {f"program-{number}": None for number in range(arguments.count)}, arguments.keep)
 

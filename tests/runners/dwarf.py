@@ -4,6 +4,7 @@
 Given bitcode files, it runs the checks that need no debugger on those instead.
 """
 
+import itertools
 import json
 import re
 import subprocess
@@ -20,6 +21,7 @@ VARIANTS = {
     "O2": (["-O2", "-gdwarf-5"], ["-O2"]),
     "O2-version4-sections": (["-O2", "-gdwarf-4"], ["-O2", "-function-sections", "-data-sections"]),
     "O0": (["-O0", "-gdwarf-5"], ["-O0"]),
+    "thumb": (["-O2", "-gdwarf-5", "-mthumb"], ["-O2"]),
     "lines": (["-O2", "-gline-tables-only"], ["-O2"]),
 }
 PIC = "-relocation-model=pic"
@@ -154,7 +156,8 @@ def step_through(compiler, source, front_end_flags, flags, folder):
 def check_stepping(compiler, source, folder):
     """Optimised code shows only values that the variable also has without optimisation, and shows most variables."""
     truth = step_through(compiler, source, ["-O0"], ["-O0"], folder)["values"]
-    for flags in ["-O2"], ["-O1", "-fno-omit-frame-pointer"]:
+    for level, mode in itertools.product((["-O2"], ["-O1", "-fno-omit-frame-pointer"]), ("-marm", "-mthumb")):
+        flags = [*level, mode]
         report = step_through(compiler, source, flags, ["-O2"], folder)
         invented = {name: set(seen) - set(truth[name]) for name, seen in report["values"].items()}
         if invented := {name: values for name, values in invented.items() if values}:

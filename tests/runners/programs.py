@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from assembly import check_round_trip
-from toolchain import BOUNDED, CLANG, GCC, QEMU, TESTS, TRIPLE, Failure, argument_parser, check_all, is_llc, run
+from toolchain import A32, BOUNDED, GCC, QEMU, TESTS, THUMB2, TRIPLE, Failure, InstructionSet
+from toolchain import argument_parser, check_all, is_llc, run
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Variant:
     front_end_level: str
     level: str
     model: str
+    machine: InstructionSet = A32
 
 
 VARIANTS = {
@@ -28,6 +30,9 @@ VARIANTS = {
     "O2-pic": Variant("-O2", "-O2", "pic"),
     "O0-static": Variant("-O2", "-O0", "static"),
     "O0-pic": Variant("-O0", "-O0", "pic"),
+    "thumb-O2-static": Variant("-O2", "-O2", "static", THUMB2),
+    "thumb-O2-pic": Variant("-O2", "-O2", "pic", THUMB2),
+    "thumb-O0-pic": Variant("-O0", "-O0", "pic", THUMB2),
 }
 ASSEMBLERS = {
     "gnu": ["arm-linux-gnueabihf-as", "--fatal-warnings"],
@@ -47,7 +52,7 @@ def write_ir(source, variant, folder):
         run("llvm-as-22", source, "-o", bitcode)
     else:
         flags = [variant.front_end_level, "-fPIC" if variant.model == "pic" else "-fno-pic"]
-        run(*CLANG, *flags, *directive(source, "CFLAGS"), "-c", "-emit-llvm", source, "-o", bitcode)
+        run(*variant.machine.clang, *flags, *directive(source, "CFLAGS"), "-c", "-emit-llvm", source, "-o", bitcode)
     run("llvm-dis-22", bitcode, "-o", text)
     return bitcode, text
 
@@ -66,6 +71,8 @@ def companions(source, folder):
 def build_objects(compiler, source, variant, folder):
     """The object that the compiler writes, and those that the assemblers make of its text."""
     flags = [variant.level, f"-relocation-model={variant.model}", *directive(source, "FLAGS")]
+    if source.suffix == ".ll":
+        flags.append(f"-mtriple={variant.machine.triple}")
 
     def translate(module, name, *extra):
         kind = "obj" if name.endswith(".o") else "asm"
@@ -82,7 +89,7 @@ def build_objects(compiler, source, variant, folder):
 
     objects = [direct]
     assembly = translate(bitcode, "module.s")
-    check_round_trip(compiler, TRIPLE, assembly, direct)
+    check_round_trip(compiler, variant.machine.triple, assembly, direct)
     for name, assembler in ASSEMBLERS.items():
         objects.append(folder / f"{name}.o")
         run(*assembler, assembly, "-o", objects[-1])

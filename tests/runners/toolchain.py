@@ -8,13 +8,26 @@ import sys
 import sysconfig
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent.parent
 FULL = bool(os.environ.get("CODEGEN_FULL_TESTS"))
 
-TRIPLE = "armv7a-linux-gnueabihf"
-CLANG = ["clang-22", f"--target={TRIPLE}", "-marm", "-mfpu=vfpv3-d16"]
+
+@dataclass(frozen=True)
+class InstructionSet:
+    triple: str
+    flags: tuple[str, ...]
+
+    @property
+    def clang(self):
+        return ["clang-22", f"--target={self.triple}", *self.flags]
+
+
+A32 = InstructionSet("armv7a-linux-gnueabihf", ("-mfpu=vfpv3-d16",))
+THUMB2 = InstructionSet("thumbv7a-linux-gnueabihf", ("-mthumb", "-mfpu=vfpv3-d16"))
+TRIPLE, CLANG = A32.triple, A32.clang
 GCC = "arm-linux-gnueabihf-gcc"
 # This processor faults on NEON and on division, which the flags above do not allow.
 QEMU = ["qemu-arm", "-cpu", "cortex-a8,neon=off", "-L", "/usr/arm-linux-gnueabihf"]

@@ -88,7 +88,7 @@ class FrameRules {
     if (step.instr->has(kGlued)) return;
     if (action.kind == FrameStep::Kind::Save) save(action, step.end());
     if (action.kind == FrameStep::Kind::SetFramePointer) {
-      at(step.end()).byte(kFrameFrom).number(numberOf(target_.frame.framePointer)).number(state_.depth - action.amount);
+      at(step.end()).byte(kFrameFrom).number(numberOf(framePointer_)).number(state_.depth - action.amount);
       state_.isFromFramePointer = true;
     }
     ++state_.stepsDone;
@@ -119,7 +119,7 @@ class FrameRules {
     if (!instr.has(kGlued)) --state_.stepsDone;
 
     bool losesFramePointer = false;
-    if (isSave) forEachSaved(action, [&](Reg reg) { losesFramePointer |= reg == target_.frame.framePointer; });
+    if (isSave) forEachSaved(action, [&](Reg reg) { losesFramePointer |= reg == framePointer_; });
     const u64 depth = state_.depth - (isSave ? bytesOf(action) : shareOf(instr, action));
     const bool keepsRules = state_.isFromFramePointer && !losesFramePointer;
     if (keepsRules && (!isSave || instr.isPredicated())) {
@@ -154,6 +154,7 @@ class FrameRules {
   const Target& target_;
   std::span<const FrameStep> prologue_;
   Bytes& rules_;
+  Reg framePointer_ = listing_.function.subtarget->mode->framePointer;
   State state_, body_;
   u32 offset_ = 0;
   u64 moved_ = 0;  ///< By the current group so far.
