@@ -88,6 +88,7 @@ constexpr Builtin kBuiltins[] = {
     {"pic", "i:", "rw.positionIndependent()"},
     {"optimizing", "i:", "rw.subtarget().optimize"},
     {"optsize", "i:", "rw.subtarget().optimizeSize"},
+    {"has_attribute", "i:qq", "rw.hasAttribute({}, {})"},
     {"big_endian", "i:", "rw.function().module->bigEndian"},
     {"before_legalizing", "i:", "(rw.stage() == Rewriter::Stage::Combine)"},
 };
@@ -115,7 +116,6 @@ constexpr Builtin kLaneBuiltins[] = {
     {"is_kernel", "i:", "rw.function().lanes.isKernel"},
     {"makes_calls", "i:", "rw.function().frame.makesCalls"},
     {"parameter_bytes", "i:", "i64{{rw.function().lanes.parameterBytes}}"},
-    {"has_attribute", "i:qq", "rw.hasAttribute({}, {})"},
     {"attribute", "i:qii", "rw.attributeNumber({}, {}, {})"},
     {"input_register", "r:q", "rw.inputRegister({})"},
     {"receives", "i:q", "(rw.inputRegister({}).reg != kNoReg)"},

@@ -5,6 +5,7 @@
 #include "allocate/allocate.h"
 #include "allocate/checker.h"
 #include "allocate/redundant_moves.h"
+#include "allocate/renaming.h"
 #include "support/error.h"
 
 namespace cg {
@@ -181,7 +182,10 @@ void forEachOperand(Function& function, Visit&& visit) {
 }  // namespace
 
 void allocateRegisters(Function& function) {
+  std::optional<Renaming> renaming;
+  if (function.subtarget->optimize && function.subtarget->mode->shortRegisters != kNoClass) renaming.emplace(function);
   allocateValues(function);
+  if (renaming) renaming->apply();
   noteAllocation(function);
   erase(*function.blocks[0]->first);
   erasePhis(function);

@@ -113,7 +113,7 @@ bool Assembler::readMode(std::string_view keyword) {
   reachesOutside |= startsFunction_ || &*wanted != &mode();
   if (&*wanted == &mode()) return true;
   forgetRepeated();
-  if (section().flags & SHF_EXECINSTR) align(wanted->alignment, std::nullopt);
+  if (section().flags & SHF_EXECINSTR) align(wanted->alignment, 0);
   features_ = target_.inMode(features_, *wanted);
   return true;
 }

@@ -1,5 +1,6 @@
 // Every atomic operation at every width, alone and then under contention.
 // LDFLAGS: -pthread -latomic
+// ALSO: v6 thumb1
 #include <pthread.h>
 
 #include "support/check.h"

@@ -1,5 +1,6 @@
 // The procedure call standard. gcc compiles this file too, and each side calls the other's functions.
 // WITH-GCC: -DGCC_SIDE
+// ALSO: v6
 #include <stdarg.h>
 #include <string.h>
 

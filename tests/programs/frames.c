@@ -1,5 +1,6 @@
 // Frames that are huge, over-aligned or of varying size, and the addresses of frames.
 // CFLAGS: -fno-omit-frame-pointer
+// ALSO: v6 thumb1
 #include <alloca.h>
 #include <string.h>
 

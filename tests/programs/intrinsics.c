@@ -1,5 +1,6 @@
 // Bit, overflow, saturating, floating-point and memory intrinsics, and division by constants.
 // CFLAGS: -fno-math-errno
+// ALSO: v6
 #include <limits.h>
 #include <math.h>
 #include <string.h>

@@ -1,4 +1,5 @@
 // Control flow that is not a plain branch: both kinds of setjmp, computed goto, and switches.
+// ALSO: v6 thumb1
 #include <setjmp.h>
 
 #include "support/check.h"

@@ -1,4 +1,5 @@
 // A function so long that its literals need several pools, within reach of both integer and floating-point loads.
+// ALSO: v6 thumb1
 #include "support/check.h"
 
 volatile double real;

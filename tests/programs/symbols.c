@@ -3,6 +3,7 @@
 // CFLAGS: -fcommon
 // LDFLAGS: -Wl,--gc-sections
 // FLAGS: -function-sections -data-sections
+// ALSO: v6
 #include <string.h>
 #include <unistd.h>
 

@@ -1,4 +1,5 @@
 // Guaranteed tail calls use no stack, and other calls in tail position stay correct.
+// ALSO: v6
 #include <stdarg.h>
 
 #include "support/check.h"

@@ -1,6 +1,7 @@
 // Each thread-local model, with variables on both sides of a link with gcc's code.
 // WITH-GCC: -DGCC_SIDE
 // LDFLAGS: -pthread
+// ALSO: v6 thumb1
 #include <pthread.h>
 
 #include "support/check.h"

@@ -2,6 +2,7 @@
 // CFLAGS: -fexceptions
 // WITH: support/thrower.cpp
 // LDFLAGS: -lstdc++ -shared-libgcc
+// ALSO: v6 thumb1
 #include <stdarg.h>
 
 #include "support/check.h"

@@ -1,4 +1,5 @@
 // Vectors on a processor that has none, checked lane by lane.
+// ALSO: v6
 #include "support/check.h"
 
 #define VECTOR(T, lanes) T __attribute__((ext_vector_type(lanes)))

@@ -1,4 +1,5 @@
 // Integers of odd and large widths, checked against identities and against arithmetic on 64 bits.
+// ALSO: v6 thumb1
 #include "support/check.h"
 
 typedef unsigned long long u64;

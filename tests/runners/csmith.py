@@ -7,7 +7,7 @@ Seeds are tried in order until there are enough programs; one that gcc's build d
 import itertools
 import threading
 
-from toolchain import A32, BOUNDED, FULL, GCC, QEMU, THUMB2, Failure, InstructionSet
+from toolchain import A32, BOUNDED, FULL, GCC, QEMU, THUMB1, THUMB2, Failure
 from toolchain import argument_parser, check_all, run, verify_flags
 
 HEADERS = "-I/usr/include/csmith"
@@ -16,8 +16,6 @@ CSMITH = ["csmith", "--no-unions", "--no-packed-struct"]
 REFERENCE_LIMIT_S = 2
 # The front end's level and ours. Unoptimised IR keeps code that clang would otherwise fold away.
 LEVELS = [("-O2", "-O2"), ("-O1", "-O0"), ("-O0 -Xclang -disable-O0-optnone", "-O2")]
-# The programs pass no floats, so code for a Cortex-M0 can call Linux's library once it no longer says what it is for.
-THUMB1 = InstructionSet("thumbv6m-none-eabi", ("-isystem", "/usr/arm-linux-gnueabihf/include", "-D__ARM_PCS_VFP"))
 MACHINES = {"a32": A32, "thumb2": THUMB2, "thumb1": THUMB1}
 
 
@@ -39,8 +37,7 @@ def check_seed(compiler, machine, seed, source, expected, folder):
         run(*machine.clang, *front_end_flags, "-c", "-emit-llvm", source, "-o", bitcode)
         flags = [level, f"-relocation-model={'pic' if pic else 'static'}", *verify_flags(compiler)]
         run(*BOUNDED, compiler, *flags, "-filetype=obj", bitcode, "-o", ours)
-        if machine is THUMB1:
-            run("llvm-objcopy-22", "--remove-section=.ARM.attributes", ours)
+        machine.adapt(ours)
         run(GCC, ours, "-pie" if pic else "-no-pie", "-o", program)
         actual = run(*QEMU, program, timeout=30 * REFERENCE_LIMIT_S, cwd=folder)
         if actual != expected:

@@ -5,6 +5,7 @@ A program passes by exiting with status 0. Comments at the start of a line add t
   CFLAGS: ...    for clang            FLAGS: ...     for the compiler under test
   LDFLAGS: ...   for the linker       WITH-GCC: ...  gcc compiles the file too, with these flags, and both are linked
   WITH: FILE     a C or C++ file that gcc compiles and links in
+  ALSO: ...      it needs nothing that these lack: v6, thumb1
 """
 
 import re
@@ -13,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from assembly import check_round_trip
-from toolchain import A32, BOUNDED, GCC, QEMU, TESTS, THUMB2, TRIPLE, Failure, InstructionSet
+from toolchain import A32, ARMV6, BOUNDED, GCC, QEMU, TESTS, THUMB1, THUMB2, TRIPLE, Failure, InstructionSet
 from toolchain import argument_parser, check_all, is_llc, run
 
 
@@ -33,6 +34,12 @@ VARIANTS = {
     "thumb-O2-static": Variant("-O2", "-O2", "static", THUMB2),
     "thumb-O2-pic": Variant("-O2", "-O2", "pic", THUMB2),
     "thumb-O0-pic": Variant("-O0", "-O0", "pic", THUMB2),
+}
+# By the first part of their names, for the programs that ask.
+OLDER_VARIANTS = {
+    "v6-O2-static": Variant("-O2", "-O2", "static", ARMV6),
+    "thumb1-O2-pic": Variant("-O2", "-O2", "pic", THUMB1),
+    "thumb1-O0-static": Variant("-O0", "-O0", "static", THUMB1),
 }
 ASSEMBLERS = {
     "gnu": ["arm-linux-gnueabihf-as", "--fatal-warnings"],
@@ -100,6 +107,7 @@ def check(compiler, source, variant, folder):
     others = [*companions(source, folder), "-pie" if variant.model == "pic" else "-no-pie"]
     for ours in build_objects(compiler, source, variant, folder):
         program = ours.with_suffix(".elf")
+        variant.machine.adapt(ours)
         run(GCC, ours, *others, *directive(source, "LDFLAGS"), "-lm", "-Wl,--fatal-warnings", "-o", program)
         run(*QEMU, program, timeout=60, cwd=folder)
 
@@ -109,7 +117,10 @@ def main():
     everything = sorted(path for pattern in ("*.c", "*.ll") for path in (TESTS / "programs").glob(pattern))
     parser.add_argument("files", nargs="*", type=Path, default=everything)
     arguments = parser.parse_args()
-    cases = {f"{file.name}-{name}": (file, variant) for file in arguments.files for name, variant in VARIANTS.items()}
+    cases = {}
+    for file in arguments.files:
+        older = {name: way for name, way in OLDER_VARIANTS.items() if name.split("-")[0] in directive(file, "ALSO")}
+        cases |= {f"{file.name}-{name}": (file, variant) for name, variant in (VARIANTS | older).items()}
     check_all(lambda case, folder: check(arguments.cc, *case, folder), cases, arguments.keep)
 
 

@@ -24,9 +24,18 @@ class InstructionSet:
     def clang(self):
         return ["clang-22", f"--target={self.triple}", *self.flags]
 
+    def adapt(self, made):
+        """Code for a Cortex-M can call Linux's libraries once it no longer says what it is for."""
+        if "none" in self.triple:
+            run("llvm-objcopy-22", "--remove-section=.ARM.attributes", made)
+
 
 A32 = InstructionSet("armv7a-linux-gnueabihf", ("-mfpu=vfpv3-d16",))
 THUMB2 = InstructionSet("thumbv7a-linux-gnueabihf", ("-mthumb", "-mfpu=vfpv3-d16"))
+ARMV6 = InstructionSet("armv6k-linux-gnueabihf", ("-mfpu=vfpv2",))
+LINUX_HEADERS = "-isystem", "/usr/arm-linux-gnueabihf/include", "-D__ARM_PCS_VFP"
+# It passes floats in core registers, so it cannot pass any to those libraries.
+THUMB1 = InstructionSet("thumbv6m-none-eabi", LINUX_HEADERS)
 TRIPLE, CLANG = A32.triple, A32.clang
 GCC = "arm-linux-gnueabihf-gcc"
 # This processor faults on NEON and on division, which the flags above do not allow.
