@@ -23,7 +23,10 @@ option(CODEGEN_STATIC "Link cgrun statically where that works" ON)
 include(CheckLinkerFlag)
 check_linker_flag(CXX -static CODEGEN_CAN_LINK_STATICALLY)
 if(CODEGEN_STATIC AND CODEGEN_CAN_LINK_STATICALLY AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  set(cgrun_link_options -static -Wl,--gc-sections)
+  # The unwinder can search the linker's table, so start-up need not register and sort the frames. Wrapping these weak
+  # references leaves them null.
+  set(cgrun_link_options -static LINKER:--gc-sections,--eh-frame-hdr
+                         LINKER:--wrap=__register_frame_info,--wrap=__deregister_frame_info)
   add_compile_options(-fno-pie)
   add_link_options(-no-pie)
 endif()

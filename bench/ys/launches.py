@@ -6,7 +6,7 @@ import hashlib
 import random
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,7 @@ class Argument:
     kind: str
     format: str  # a letter of the struct module
     items: Sequence[float]
+    undefined: range = range(0)  # the elements that the kernel may leave anything in
 
     def json(self) -> dict:
         if self.kind == "local":
@@ -159,7 +160,7 @@ def retouch() -> list[Launch]:
     return [
         Launch("retouch_fill", GRID, GROUP, [image(), region, image(1), region, 0.5, 0.25, 0.5, 0.75]),
         Launch("retouch_copy_mask_to_alpha", GRID, GROUP, [image(), region, image(1), region, 0.5]),
-        Launch("retouch_image_lab2rgb", GRID, GROUP, [image(), SIDE, SIDE]),
+        Launch("retouch_image_lab2rgb", GRID, GROUP, [replace(image(), undefined=range(3, 4 * SIDE**2, 4)), SIDE, SIDE]),
     ]
 
 

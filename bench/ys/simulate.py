@@ -26,7 +26,7 @@ MEASURES = ("instructions", "cycles")
 @dataclass(frozen=True)
 class Request:
     launch: dict
-    formats: Sequence[str]  # of each argument's elements
+    arguments: Sequence[launches.Argument]
 
 
 @dataclass(frozen=True)
@@ -41,21 +41,21 @@ def requests(suite: GpuSuite) -> dict[str, list[Request]]:
         stored = {m.stem: [json.loads(path.read_text()) for path in suite.launches(m.stem)] for m in suite.modules()}
         return {name: [Request(launch, []) for launch in found] for name, found in stored.items() if found}
     return {
-        name: [Request(launch.json(), [a.format for a in launch.typed_arguments()]) for launch in found]
+        name: [Request(launch.json(), launch.typed_arguments()) for launch in found]
         for name, found in launches.by_module().items()
     }
 
 
 def compare(request: Request, ours: dict, theirs: dict) -> None:
-    """A suite that has right answers of its own gives no formats; `check` compares its buffers."""
-    for number, (format, *sides) in enumerate(zip(request.formats, ours["buffers"], theirs["buffers"])):
+    """A suite that has right answers of its own describes no arguments; `check` compares its buffers."""
+    for number, (argument, *sides) in enumerate(zip(request.arguments, ours["buffers"], theirs["buffers"])):
         if sides[0] == sides[1]:
             continue
-        tolerance = TOLERANCES.get(format, 0)
-        elements = zip(*(struct.iter_unpack(f"<{format}", bytes.fromhex(side)) for side in sides))
+        tolerance = TOLERANCES.get(argument.format, 0)
+        elements = zip(*(struct.iter_unpack(f"<{argument.format}", bytes.fromhex(side)) for side in sides))
         for index, ((got,), (wanted,)) in enumerate(elements):
             require(
-                math.isclose(got, wanted, rel_tol=tolerance, abs_tol=tolerance),
+                index in argument.undefined or math.isclose(got, wanted, rel_tol=tolerance, abs_tol=tolerance),
                 f"{request.launch['kernel']}: argument {number}, element {index} is {got}, not {wanted}",
             )
 

@@ -68,7 +68,7 @@ void Liveness::findLiveIns() {
 
   Scratch<Entry> entries(arena);
   uses.reserve(values_.size());
-  entries.reserve(16 * blocks_.size());
+  entries.reserve((target.hasLanes ? 64 : 16) * blocks_.size());
   const std::span<u32> entryOf = arena.array<u32>(values_.size());
   for (const Block* block : function_.blocks) {
     BlockFacts& facts = blocks_[block->index];

@@ -16,17 +16,20 @@
 namespace cg {
 namespace {
 
-/// Page faults are much of a short run. So memory that is freed is kept, and what every run needs is faulted in with
-/// one call.
+/// Page faults are much of a short run. So memory that is freed is kept, what every run needs is faulted in with one
+/// call, and what only a larger one needs comes in huge pages. All threads share that heap.
 void prepareHeap() {
 #if defined(__GLIBC__) && defined(MADV_POPULATE_WRITE)
   constexpr int kMebibyte = 1 << 20;
   constexpr size_t kAlwaysUsed = size_t{256} << 10;
+  mallopt(M_ARENA_MAX, 1);
   mallopt(M_MMAP_THRESHOLD, 32 * kMebibyte);
   mallopt(M_TRIM_THRESHOLD, 1024 * kMebibyte);
-  mallopt(M_TOP_PAD, 4 * kMebibyte);
-  void* first = std::aligned_alloc(getpagesize(), kAlwaysUsed);
+  mallopt(M_TOP_PAD, 256 * kMebibyte);
+  auto* first = static_cast<char*>(std::aligned_alloc(getpagesize(), kAlwaysUsed));
   madvise(first, kAlwaysUsed, MADV_POPULATE_WRITE);
+  if (char* rest = first + size_t{4} * kMebibyte; first && rest < sbrk(0))
+    madvise(rest, static_cast<char*>(sbrk(0)) - rest, MADV_HUGEPAGE);
   std::free(first);
 #endif
 }

@@ -39,7 +39,7 @@ void prepareLanes(Function& function) {
 
 void selectMasks(Function& function) {
   analyseFrequencies(function);
-  removeDeadCode(function);
+  removeDeadValues(function);
   selectInstructions(function);
   placeConstants(function);
 }
@@ -65,6 +65,7 @@ constexpr Pass kPasses[] = {
     {"simplify-branches", simplifyBranches, kWithoutLanes | kOptional},
     {"lower-switches", lowerControlFlow},
     {"legalize", legalize},
+    {"remove-dead-lanes", removeDeadValues, kWithLanes},
     {"structure", structureLoops, kWithLanes},
     {"frequencies", analyseFrequencies},
     {"promote-arrays", promoteArrays, kWithLanes | kOptional},

@@ -45,4 +45,9 @@ void removeDeadCode(Function& function) {
   }
 }
 
+void removeDeadValues(Function& function) {
+  removeDeadCode(function);
+  if (function.subtarget->target.hasLanes && function.debugDetail != DebugDetail::Variables) function.renumberValues();
+}
+
 }  // namespace cg

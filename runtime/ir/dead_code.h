@@ -13,4 +13,8 @@ inline bool hasEffects(const Instr& instr, Traits traits) {
 /// each value's count of uses exact.
 void removeDeadCode(Function& function);
 
+/// Also renumbers the values, on a target with lanes. It takes vectors and tuples apart, which leaves most of them
+/// dead.
+void removeDeadValues(Function& function);
+
 }  // namespace cg

@@ -65,6 +65,33 @@ ValueId Function::intern(Value::Kind kind, Type type, i64 bits, Spread spread) {
   return value;
 }
 
+void Function::renumberValues() {
+  const std::span<u32> renamed = arena.uninitialized<u32>(values.size());
+  u32 count = constantCount_ = 0;
+  ++stamp_;
+  for (u32 old = 0; old < renamed.size(); ++old) {
+    const Value value = values[ValueId(old)];
+    const bool isPlaced = !value.isConstant() && value.definition && value.definition->block;
+    if (value.replacement || (value.uses == 0 && !isPlaced)) continue;
+    const ValueId id(renamed[old] = count++);
+    values[id] = value;
+    if (value.isConstant()) {
+      findConstant(value.kind, value.type, value.bits, value.spread) = {stamp_, id};
+      ++constantCount_;
+    } else if (!isPlaced) {
+      value.definition->def().payload = id.index;  // A constant for a phi, which the allocator places.
+    }
+  }
+  values.resize(count);
+  for (Block* block : blocks) {
+    for (Instr& instr : *block) {
+      for (Operand& operand : instr.operands()) {
+        if (operand.isValue()) operand.payload = renamed[operand.payload];
+      }
+    }
+  }
+}
+
 Instr* Function::clone(const Instr& instr) {
   Instr* copy = create(instr.op, instr.defCount, instr.useCount);
   *copy = instr;

@@ -218,6 +218,10 @@ class Function {
     }
   }
 
+  /// Drops the values that no instruction names, so that the tables of later passes are smaller. Needs every operand
+  /// resolved, and nothing else to hold a value.
+  void renumberValues();
+
   // Operands
   Operand immediateOperand(i64 number) {
     if (number == static_cast<i32>(number)) return Operand::small(static_cast<i32>(number));

@@ -17,12 +17,14 @@ class OperandSettler final : Rewriter {
  public:
   explicit OperandSettler(Function& function)
       : Rewriter(Stage::Select),
-        states_(function.values.size(), State(), function.arena),
+        states_(function.arena),
         phis_(function.arena),
         defs_(function.arena),
         uses_(function.arena),
+        named_(function.arena),
         inputs_(function.arena.array<ValueId>(function.lanes.inputs.size())) {
     start(function);
+    states_.reserve(size_t{3} * function.values.size());
   }
 
   void run() {
@@ -45,7 +47,7 @@ class OperandSettler final : Rewriter {
   static constexpr Type kPart = Type::integer(kPartBits);
 
   State& state(ValueId value) {
-    if (states_.size() <= value.index) states_.resize(value.index + value.index / 4 + 1);
+    if (states_.size() <= value.index) states_.resize(function().values.size());
     return states_[value.index];
   }
   bool isMask(ValueId value) const { return typeOf(value) == kBool && function()[value].isPerLane(); }
@@ -173,11 +175,11 @@ class OperandSettler final : Rewriter {
   /// A value that is per lane has no part in a scalar register, as it may outlive a loop.
   void nameParts(Instr& instr, u32 first) {
     const ValueId result = instr.result();
-    Scratch<ValueId> all(function().arena);
+    named_.clear();
     for (const Operand& use : instr.uses()) {
-      if (use.isValue()) std::ranges::copy(partsOf(use.value()), std::back_inserter(all));
+      if (use.isValue()) std::ranges::copy(partsOf(use.value()), std::back_inserter(named_));
     }
-    const std::span<ValueId> parts = function().arena.copy(Parts(all).subspan(first, partCount(result)));
+    const std::span<ValueId> parts = function().arena.copy(Parts(named_).subspan(first, partCount(result)));
     for (ValueId& part : parts) {
       if (isPerLane(result) && !function()[part].isConstant()) part = partInBank(part, true);
     }
@@ -366,6 +368,7 @@ class OperandSettler final : Rewriter {
   Scratch<State> states_;
   Scratch<std::pair<Instr*, Instr*>> phis_;
   Scratch<Operand> defs_, uses_;
+  Scratch<ValueId> named_;
   std::span<ValueId> inputs_;
   u32 position_ = 0;
 };
@@ -374,7 +377,7 @@ class OperandSettler final : Rewriter {
 
 void settleOperands(Function& function) {
   OperandSettler(function).run();
-  removeDeadCode(function);
+  removeDeadValues(function);
 }
 
 }  // namespace cg

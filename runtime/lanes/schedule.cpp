@@ -38,7 +38,7 @@ class Scheduler final : Rewriter {
       orders_[block->index] = bundle(*block);
       peak = std::max(peak, lowerPressure(*block, orders_[block->index]));
     }
-    const i32 goal = target().lanes.vectorGoal(*this);
+    const i32 goal = static_cast<i32>(vectorBudget(function()).size()) - 8;
     limits_ = {static_cast<i32>(target().lanes.scalarBudget(*this)) * 3 / 4,
                std::max(peak, std::min(goal, peak + peak * knob("KP", 20) / 100 + knob("KA", 4)))};
     for (Block* block : function().blocks) {

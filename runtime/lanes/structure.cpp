@@ -102,16 +102,22 @@ class Structurer {
       });
       cycles.push_back(function_.arena.copy<Block*>(members));
     }
-    for (const std::span<Block*> entries : cycles) addDispatcher(entries, count);
+    for (const std::span<Block*> entries : cycles) addDispatcher(entries, componentOf);
     return !cycles.empty();
   }
 
-  void addDispatcher(std::span<Block*> entries, size_t analysed) {
+  /// An edge that goes forwards within the cycle stays, so that lanes which entered apart run its target together.
+  void addDispatcher(std::span<Block*> entries, std::span<const Block*> componentOf) {
+    const auto stays = [&](const Edge* edge) {
+      const u32 from = edge->from->index;
+      const u32 to = edge->to->index;
+      return from < componentOf.size() && (isBackEdge(edge) || (from < to && componentOf[from] == componentOf[to]));
+    };
     Scratch<Edge*> edges(function_.arena);
     Scratch<Operand> choices(function_.arena);
     for (u32 which = 0; which < entries.size(); ++which) {
       for (Edge* edge : entries[which]->predecessors) {
-        if (edge->from->index < analysed && isBackEdge(edge)) continue;
+        if (stays(edge)) continue;
         // A block may lead to two entries, but only one of its edges can lead to the hub.
         edges.push_back(edge->from->last->op == Op::Jump ? edge : function_.splitEdge(edge)->successors[0]);
         choices.push_back(Operand::of(function_.number(integer_, which)));

@@ -19,6 +19,7 @@ class Uniformity final : Rewriter {
         pending_(function.arena),
         leavingLoops_(function.arena) {
     start(function);
+    users_.reserve(size_t{2} * function.values.size());
   }
 
   void run() {

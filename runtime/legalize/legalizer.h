@@ -75,11 +75,14 @@ class Legalizer final : public Rewriter {
 
   // vectors.cpp
   bool scalarize(Instr& instr);
-  ValueId lane(ValueId vector, u32 index) const;
+  ValueId lane(ValueId vector, u32 index);
   ValueId vectorOf(Type type, std::span<const ValueId> lanes);
   void scalarizeLaneWise(Instr& instr);
   bool packLanes(Instr& instr);
   void scalarizeMemory(Instr& instr);
+  bool shuffleHalves(Instr& instr);
+  bool livesInWords(Type type) const;
+  ValueId regroupedLane(ValueId source, Type type, u32 index);
   ValueId regroup(ValueId source, Type type);
 
   // calls.cpp

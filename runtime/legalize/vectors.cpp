@@ -1,12 +1,15 @@
 // Turns operations on vectors that have no register into operations on their lanes.
-// Such a vector is always defined by `vector`, which lists the lanes.
+// Such a vector is always defined by `vector`, which lists the lanes, or on a target with lanes by a `bitcast` of
+// the words that hold its narrow ones.
 #include "legalize/legalizer.h"
 #include "support/error.h"
 
 namespace cg {
 
-ValueId Legalizer::lane(ValueId vector, u32 index) const {
+ValueId Legalizer::lane(ValueId vector, u32 index) {
   if (!typeOf(vector).isVector()) return vector;
+  if (opOf(vector) == Op::Bitcast)
+    return regroupedLane(function().resolve(definition(vector).input(0)), typeOf(vector), index);
   if (opOf(vector) != Op::Vector)
     fail("'{}' is not supported on {}", target().nameOf(opOf(vector)), typeOf(vector).name());
   return function().resolve(definition(vector).input(index));
@@ -35,26 +38,39 @@ void Legalizer::scalarizeLaneWise(Instr& instr) {
   replace(vectorOf(type, lanes));
 }
 
-/// The same bits as another vector or a scalar. Each new lane gathers the pieces of the old lanes that it overlaps.
-ValueId Legalizer::regroup(ValueId source, Type type) {
+bool Legalizer::livesInWords(Type type) const {
+  return target().hasLanes && type.isVector() && type.bits() < 32 && type.totalBits() % 32 == 0;
+}
+
+/// One lane of the same bits as another type. It gathers the pieces of the old lanes that it overlaps.
+ValueId Legalizer::regroupedLane(ValueId source, Type type, u32 index) {
   const Type from = typeOf(source);
   const u32 oldCount = std::max(from.lanes(), 1U);
-  const u32 newCount = std::max(type.lanes(), 1U);
   const bool reversed = function().module->bigEndian;
-  const Type bitsType = Type::integer(type.bits());
-  Values lanes = newValues();
-  for (u32 i = 0; i < newCount; ++i) {
-    const i64 start = i64{i} * type.bits();
-    ValueId gathered = number(bitsType, 0);
-    for (i64 k = start / from.bits(); k < oldCount && k * from.bits() < start + type.bits(); ++k) {
-      const i64 distance = k * from.bits() - start;
-      ValueId piece = unary(Op::Bitcast, Type::integer(from.bits()), lane(source, reversed ? oldCount - 1 - k : k));
-      piece = unary(Op::ZExt, bitsType, binary(Op::LShr, piece, std::max<i64>(-distance, 0)));
-      gathered = binary(Op::Or, gathered, binary(Op::Shl, piece, std::max<i64>(distance, 0)));
-    }
-    lanes.push_back(unary(Op::Bitcast, type.element(), gathered));
+  const i64 start = i64{reversed ? std::max(type.lanes(), 1U) - 1 - index : index} * type.bits();
+  ValueId gathered;
+  for (i64 k = start / from.bits(); k < oldCount && k * from.bits() < start + type.bits(); ++k) {
+    const i64 distance = k * from.bits() - start;
+    ValueId piece = unary(Op::Bitcast, Type::integer(from.bits()), lane(source, reversed ? oldCount - 1 - k : k));
+    piece = unary(Op::ZExt, Type::integer(type.bits()), distance < 0 ? binary(Op::LShr, piece, -distance) : piece);
+    if (distance > 0) piece = binary(Op::Shl, piece, distance);
+    gathered = gathered ? binary(Op::Or, gathered, piece) : piece;
   }
-  if (reversed) std::ranges::reverse(lanes);
+  return unary(Op::Bitcast, type.element(), gathered);
+}
+
+/// The same bits as another vector or a scalar.
+ValueId Legalizer::regroup(ValueId source, Type type) {
+  if (typeOf(source).isVector() && opOf(source) == Op::Bitcast)
+    source = function().resolve(definition(source).input(0));
+  if (typeOf(source) == type) return source;
+  if (livesInWords(type)) {
+    Instr* wrapper = function().create(Op::Bitcast, {{}}, {Operand::of(regroup(source, wordsFor(type)))});
+    function().define(*wrapper, 0, function().newValue(type));
+    return insert(wrapper).result();
+  }
+  Values lanes = newValues();
+  for (u32 i = 0; i < std::max(type.lanes(), 1U); ++i) lanes.push_back(regroupedLane(source, type, i));
   return vectorOf(type, lanes);
 }
 
@@ -73,6 +89,34 @@ bool Legalizer::packLanes(Instr& instr) {
   return replace(regroup(vectorOf(words, results), type));
 }
 
+/// Shuffles 16-bit lanes a word at a time. Two that stay together need no operation.
+bool Legalizer::shuffleHalves(Instr& instr) {
+  const Type type = typeOf(instr.result());
+  const u32 count = typeOf(instr.input(0)).lanes();
+  const Type words = wordsFor(typeOf(instr.input(0)));
+  const TwoValues inputs = {regroup(instr.input(0), words), regroup(instr.input(1), words)};
+  const auto sourcesOf = [&](u32 word) {
+    return std::pair<u32, u32>(std::max(instr.attribute(2 + 2 * word), 0), std::max(instr.attribute(3 + 2 * word), 0));
+  };
+  const auto wordWith = [&](u32 source) { return lane(inputs[source / count], source % count / 2); };
+  const auto half = [&](u32 source) {
+    return source % 2 == 0 ? binary(Op::And, wordWith(source), 0xFFFF) : binary(Op::LShr, wordWith(source), 16);
+  };
+  Values results = newValues();
+  for (u32 i = 0; i < type.lanes() / 2; ++i) {
+    const auto [low, high] = sourcesOf(i);
+    if (low % 2 == 0 && high == low + 1) {
+      results.push_back(wordWith(low));
+    } else if (i > 0 && sourcesOf(i - 1) == sourcesOf(i)) {
+      results.push_back(results.back());
+    } else {
+      const ValueId lower = half(low);
+      results.push_back(binary(Op::Or, lower, binary(Op::Shl, high == low ? lower : half(high), 16)));
+    }
+  }
+  return replace(regroup(vectorOf(wordsFor(type), results), type));
+}
+
 /// Lanes that are not whole bytes are packed, so those go through one integer.
 void Legalizer::scalarizeMemory(Instr& instr) {
   const bool loads = instr.op == Op::Load;
@@ -81,8 +125,7 @@ void Legalizer::scalarizeMemory(Instr& instr) {
   const bool isPacked = type.bits() % 8 != 0;
   if (isPacked && type.totalBits() > Type::kMaxBits) fail("{} is too long for a vector of packed lanes", type.name());
   // Where accesses are merged later, narrow lanes go a word at a time.
-  const bool inWords = target().hasLanes && type.bits() < 32 && type.totalBits() % 32 == 0;
-  const Type whole = inWords ? wordsFor(type) : isPacked ? Type::integer(type.totalBits()) : type;
+  const Type whole = livesInWords(type) ? wordsFor(type) : isPacked ? Type::integer(type.totalBits()) : type;
   const Type element = whole.element();
   const u32 count = std::max(whole.lanes(), 1U);
   if (!loads) {
@@ -128,6 +171,7 @@ bool Legalizer::scalarize(Instr& instr) {
         lanes.push_back(choose(isLane(instr.input(2), i), instr.input(1), lane(instr.input(0), i)));
       return replace(vectorOf(type, lanes));
     case Op::Shuffle:
+      if (type.bits() == 16 && livesInWords(type) && livesInWords(typeOf(instr.input(0)))) return shuffleHalves(instr);
       for (u32 i = 0, count = typeOf(instr.input(0)).lanes(); i < type.lanes(); ++i) {
         const u32 source = std::max(instr.attribute(2 + i), 0);
         lanes.push_back(lane(instr.input(source / count), source % count));
