@@ -115,6 +115,7 @@ constexpr Builtin kLaneBuiltins[] = {
     {"is_scope", "i:iq", "rw.isScope({}, {})"},
     {"is_kernel", "i:", "rw.function().lanes.isKernel"},
     {"makes_calls", "i:", "rw.function().frame.makesCalls"},
+    {"vector_pressure", "i:", "i64{{rw.function().lanes.vectorPressure}}"},
     {"parameter_bytes", "i:", "i64{{rw.function().lanes.parameterBytes}}"},
     {"attribute", "i:qii", "rw.attributeNumber({}, {}, {})"},
     {"input_register", "r:q", "rw.inputRegister({})"},

@@ -63,7 +63,8 @@ void SpillSlots::chooseStores(std::span<const u32> positions) {
     // Each store costs space as well, so several must win by a margin.
     if (total * (1.01F + 0.5F * static_cast<float>(saves.size() - 1)) < block->frequency || &definition == block->last)
       continue;
-    const Reg reg = std::ranges::find(definition.defs(), value.index, &Operand::payload)->reg;
+    const auto isResult = [&](const Operand& def) { return def.isValue() && def.value() == value; };
+    const Reg reg = std::ranges::find_if(definition.defs(), isResult)->reg;
     for (const Save& save : saves) erase(*save.instr);
     if (!reg) continue;  // A phi that is in memory from the start.
     const u32 position = positions[value.index];

@@ -2,6 +2,8 @@
 // does too, so "r1" is not taken for the whole of "r1, lsl #2".
 #include "assemble/matcher.h"
 
+#include <cmath>
+
 #include "target/subtarget.h"
 
 namespace cg::assembling {
@@ -11,6 +13,22 @@ using Notation = OperandType::Notation;
 
 bool takesAddress(const OperandType& type, u8 modifier) {
   return (type.relative && modifier == 0) || type.relocates(modifier);
+}
+
+/// A coded immediate may hold the encodings of a few floats, all of one width.
+std::optional<i64> takeCodedFloat(const OperandType& type, Scanner& scanner) {
+  scanner.skipSpaces();
+  const std::string_view text = scanner.rest();
+  const double value = scanner.fraction().value_or(0);
+  const auto half = static_cast<_Float16>(value);
+  if (!text.substr(0, text.size() - scanner.rest().size()).contains('.')) return std::nullopt;
+  // The encoding of a tiny one would pass for a small integer.
+  if (value != 0 && std::abs(value) < 0x1p-14) return std::nullopt;
+  for (const i64 bits :
+       {i64{std::bit_cast<i16>(half)}, i64{std::bit_cast<i32>(static_cast<float>(value))}, std::bit_cast<i64>(value)}) {
+    if (type.fits(bits)) return bits;
+  }
+  return std::nullopt;
 }
 
 bool holdsTuples(const Target& target, ClassId id) {
@@ -215,6 +233,10 @@ bool Matcher::matchImmediate(const Parameter& parameter, const Rest& rest, Scann
     const i64 bits = type.notation == Notation::Float32 ? std::bit_cast<i32>(static_cast<float>(*value))
                                                         : std::bit_cast<i64>(*value);
     return matchNumber(parameter, bits, rest, scanner);
+  }
+  if (type.decode && type.notation == Notation::Decimal) {
+    Scanner after = scanner;
+    if (const std::optional<i64> bits = takeCodedFloat(type, after)) return matchNumber(parameter, *bits, rest, after);
   }
   if (type.notation == Notation::Term && scanner.peek() != '+' && scanner.peek() != '-') return missAt(start);
   const std::string_view literalPrefix = target_.assembler.literalPrefix;

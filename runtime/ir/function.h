@@ -128,6 +128,7 @@ struct LaneFacts {
   u32 localBytes = 0;             ///< How much of the frame is laid out before selection.
   u32 frameBytes = 0;             ///< For each lane.
   u32 vectorBudget = 0;
+  u32 vectorPressure = 0;  ///< The fewest vector registers that the scheduler has found it to need.
   u32 spareRegisters = 1;  ///< Vector registers that are kept for scalars to spill to.
   u32 scalarSpills = 0, vectorSpills = 0;
   std::span<Reg> inputs;  ///< Where each of LaneInfo::inputs arrives, if it does.

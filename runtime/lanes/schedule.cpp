@@ -3,7 +3,6 @@
 // block then needs, and a little more, is there to be spent everywhere on moving loads up.
 #include "lanes/lanes.h"
 #include "lanes/pressure.h"
-#include "target/budget.h"
 #include "target/rewriter.h"
 
 namespace cg {
@@ -38,9 +37,9 @@ class Scheduler final : Rewriter {
       orders_[block->index] = bundle(*block);
       peak = std::max(peak, lowerPressure(*block, orders_[block->index]));
     }
-    const i32 goal = static_cast<i32>(vectorBudget(function()).size()) - 8;
+    function().lanes.vectorPressure = peak;
     limits_ = {static_cast<i32>(target().lanes.scalarBudget(*this)) * 3 / 4,
-               std::max(peak, std::min(goal, peak + peak * knob("KP", 20) / 100 + knob("KA", 4)))};
+               std::max<i32>(peak, target().lanes.vectorGoal(*this))};
     for (Block* block : function().blocks) {
       const Order order = orders_[block->index];
       for (u32 i = 0; i < order.size(); ++i) {

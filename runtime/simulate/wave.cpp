@@ -23,6 +23,7 @@ u64 updated(AtomicKind kind, u64 old, u64 operand, Type type) {
     case AtomicKind::SMin: return with(Op::SMin);
     case AtomicKind::UMax: return with(Op::UMax);
     case AtomicKind::UMin: return with(Op::UMin);
+    case AtomicKind::FAdd: return with(Op::FAdd);
     case AtomicKind::IncrementWrap: return old >= operand ? 0 : old + 1;
     case AtomicKind::DecrementWrap: return old == 0 || old > operand ? operand : old - 1;
     default: fail("the atomic '{}' cannot be simulated", kAtomicKindNames[static_cast<u8>(kind)]);
