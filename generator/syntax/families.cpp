@@ -75,7 +75,8 @@ void useFormat(const Declaration& use, const std::map<std::string, Declaration>&
   if (found == formats.end()) mistake(call.where, "no format is called '{}'", call.text);
   const std::vector<Expr>& variables = headOf(found->second).children;
   if (call.children.size() != variables.size())
-    mistake(call.where, "'{}' takes {} arguments, not {}", call.text, variables.size(), call.children.size());
+    mistake(call.where, "'{}' takes {} argument{}, not {}", call.text, variables.size(),
+            variables.size() == 1 ? "" : "s", call.children.size());
   Row row;
   for (size_t i = 0; i < variables.size(); ++i) row[variables[i].text] = call.children[i];
   for (const Declaration& line : found->second.members) substitute(lines.emplace_back(line), row);

@@ -88,10 +88,12 @@ class DistanceFitter final : Expander {
     i64 bytes = kPoolOverhead;
     i64 reach = INT64_MAX;
     for (const Literal& literal : function().literals) bytes += literal.bytes;
+    const bool hasLiterals = !function().literals.empty();
     for (const Block* block : function().blocks) {
       for (Instr& instr : *block) {
         bytes += bytesOf(instr);
-        if (instr.op == Op::Label || std::ranges::none_of(instr.uses(), &Operand::isReference)) continue;
+        const bool mayRefer = hasLiterals || instr.op == Op::Data || (target().traits(instr.op) & kJumps);
+        if (!mayRefer || instr.op == Op::Label || std::ranges::none_of(instr.uses(), &Operand::isReference)) continue;
         const Item item = describe(instr);
         if (item.usesLiteral()) items_.push_back(item);
         if (item.usesLiteral() || item.usesLabel()) reach = std::min(reach, reachOf(item));
@@ -231,9 +233,7 @@ class DistanceFitter final : Expander {
   i64 shortestReach(const Item& item) const {
     Instr& instr = *item.instr;
     if (target().info(instr.op).encodingNumber <= 1) return item.type->bias + item.type->maximum;
-    const Op chosen = instr.op;
-    const u32 first = std::countr_zero(target().encodingsFor(function(), instr, features()) & ~1U);
-    instr.op = target().opOf(target().encodingsOf(target().unencoded(chosen))[first - 1]);
+    const Op chosen = std::exchange(instr.op, firstEncoding(function(), instr));
     const OperandType& type = *target().typeOfUse(instr, item.operand - instr.uses().data());
     instr.op = chosen;
     return type.bias + type.maximum;

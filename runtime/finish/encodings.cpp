@@ -114,6 +114,12 @@ void chooseEncoding(const Function& function, Instr& instr) {
   instr.op = best;
 }
 
+Op firstEncoding(const Function& function, const Instr& instr) {
+  const Target& target = function.subtarget->target;
+  const u32 possible = target.encodingsFor(function, instr, function.subtarget->features) & ~1U;
+  return encodingAt(target.unencoded(instr.op), std::countr_zero(possible));
+}
+
 void chooseEncodings(Function& function) {
   if (function.subtarget->target.choosesEncodings) {
     EncodingChooser chooser(function);

@@ -5,8 +5,10 @@
 
 namespace cg {
 
-/// Gives an instruction the first of its encodings that holds its operands.
+/// Gives an instruction the first of its encodings that holds its operands, or the last if it refers to a label.
 void chooseEncoding(const Function& function, Instr& instr);
+/// For an instruction that has one of several encodings, the first that it could have.
+Op firstEncoding(const Function& function, const Instr& instr);
 
 class Expander : public Rewriter {
  public:

@@ -36,7 +36,7 @@ void fitDistances(Function& function);
 /// Needs literals placed. Puts prefixes before the predicated instructions whose encodings hold no predicate.
 void addPrefixes(Function& function);
 
-/// Needs everything in its place. Gives branches and other users of labels the shortest encodings that reach.
+/// Needs everything in its place. Gives branches and other users of labels their shortest encodings, if those reach.
 void shortenReferences(Function& function);
 
 }  // namespace cg

@@ -17,7 +17,8 @@ class Predicator final : Expander {
       return;
     std::array<Arm, 2> arms = {measure(*block.successors[0]), measure(*block.successors[1])};
     // A skipped instruction still takes its turn, and that must cost little more than the branch did.
-    const float allowance = subtarget().optimizeSize ? kLongestArm : 1.6F;
+    // A prefix takes the turn that the branch had.
+    const float allowance = subtarget().optimizeSize ? kLongestArm : subtarget().hasPrefix ? 0.8F : 1.6F;
     if (arms[0].fits && arms[1].fits && arms[0].next && arms[0].next == arms[1].next &&
         arms[0].waste + arms[1].waste <= allowance + 0.5F) {
       return absorb(block, arms, arms[0].next);

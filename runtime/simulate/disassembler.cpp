@@ -86,9 +86,13 @@ Processing::Processing(const ElfFile& file, Options options, std::span<const Tar
   machine_.emplace(std::span(&*found, 1), options_, "");
   subtarget_.emplace(*machine_, Attributes());
   // A file that names no processor may use any instruction.
-  for (size_t i = 0; i < owner.features.size() && options_.cpu.empty(); ++i)
-    subtarget_->features |= (FeatureSet{1} << i) & ~owner.bigEndian;
-  subtarget_->features = owner.inMode(subtarget_->features, *subtarget_->mode);
+  for (size_t i = 0; i < owner.features.size() && options_.cpu.empty(); ++i) {
+    const FeatureSet more = subtarget_->features | ((FeatureSet{1} << i) & ~owner.bigEndian);
+    const auto isLost = [&](const InstrInfo& info) {
+      return info.available && info.available(subtarget_->features) && !info.available(more);
+    };
+    if (std::ranges::none_of(owner.instrs, isLost)) subtarget_->features = more;
+  }
 }
 
 std::string printDecoded(Function& function, const Instr& instr) {
@@ -105,6 +109,9 @@ std::string disassembleFile(const ElfFile& file, const Options& options, std::sp
   const Processing processing(file, options, targets);
   std::vector<ElfFile::Symbol> symbols = file.symbols();
   std::erase_if(symbols, [](const ElfFile::Symbol& symbol) { return symbol.name.empty() || symbol.type == STT_FILE; });
+  for (const CodeMode& mode : processing.target().modes) {
+    for (ElfFile::Symbol& symbol : symbols) symbol.value &= ~u64{symbol.type == STT_FUNC ? mode.addressBits : 0U};
+  }
   std::ranges::stable_sort(symbols, {},
                            [](const ElfFile::Symbol& symbol) { return std::pair(symbol.section, symbol.value); });
   std::string text;

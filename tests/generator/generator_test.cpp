@@ -81,6 +81,22 @@ TEST_F(Generator, NamesTheCauseOfEachKindOfMistake) {
       {"pseudo X(d: out GPR, k: u4) {\n does d = k\n}\nselect trap() => X(16)", "16 does not fit 'u4'"},
       {"operand O : i32 {\n (a: GPR) means a syntax \"\" bits a\n (k: u4) means k syntax \"\" bits k\n}",
        "this form has 4 bits, but the first has 3"},
+      {"instr X(d: out GPR) {\n syntax \"x\"\n encoding fast(e: GPR) bits 00000 d\n does d = 0\n}",
+       "expected an operand's name"},
+      {"instr X(d: out GPR) {\n syntax \"x\"\n encoding fast(d: u3) bits 00000 d\n does d = 0\n}",
+       "'u3' is no part of 'GPR'"},
+      {"operand O : i32 {\n (a: GPR) means a syntax \"\"\n}\n"
+       "instr X(x: O) {\n syntax \"x\"\n encoding fast(x: u8) bits x\n does goto(x)\n}",
+       "no form of 'O' means this"},
+      {"operand O : i32 {\n (a: GPR) means a syntax \"\"\n}\n"
+       "instr X(x: O) {\n syntax \"x\"\n bits 00000000 x\n does goto(x)\n}",
+       "a form of 'O' has no bits"},
+      {"instr X() {\n syntax \"x\"\n bits 00000000\n encoding fast bits own[8:1]\n does trap()\n}", "has only 8 bits"},
+      {"instr X() {\n syntax \"x\"\n format absent\n does trap()\n}", "no format is called 'absent'"},
+      {"format f(a) {\n}\ninstr X() {\n format f\n does trap()\n}", "'f' takes 1 argument, not 0"},
+      {"instr X() replaces ADD {\n syntax \"x\"\n bits 00000000\n does trap()\n}", "need the same operands"},
+      {"instr X() prefix {\n syntax \"x\"\n bits 00000000\n does trap()\n}", "there is one prefix"},
+      {"immediate I in 0..3 aligned 4", "goes with 'relative'"},
       {"legal f32 in GPR", "'GPR' does not hold f32"},
       {"reserve r7 if pic", "'pic' is not known here"},
   };

@@ -43,6 +43,15 @@ class Command(unittest.TestCase):
         self.assertIn("answer:", (self.folder / "good.s").read_text())
         self.assertEqual((self.folder / "good.o").read_bytes()[:4], b"\x7fELF")
 
+    def test_disassembly_follows_the_instruction_set(self):
+        statements = ["vadd.f32 s0, s1, s2", "ite eq", "addeq r0, r1, r2", "movne r0, #1", "adds r0, r1, r2"]
+        source = ["vabs.f64 d0, d1", ".thumb_func", "short:", *statements]
+        (self.folder / "mixed.s").write_text("\n".join(source))
+        self.cgrun(f"-mtriple={TRIPLE}", "mixed.s")
+        listing = self.cgrun("--disassemble", "mixed.o", "-o", "-", text=True).stdout
+        printed = [line.partition("@")[0].partition(":  ")[2].strip() or line for line in listing.splitlines()]
+        self.assertEqual(printed[1:], [source[0], "", '"short":', *statements])
+
     def test_null_writes_nothing(self):
         self.assertEqual(self.cgrun("good.ll", "-filetype=null").stdout, b"")
         self.assertEqual(self.files(), ["good.ll"])

@@ -8,7 +8,7 @@ import sys
 from toolchain import FULL, TESTS, argument_parser, verify_flags
 
 # The sample avoids the torture suites, which take minutes to prepare.
-SUITES = ["arm-apps", "arm-torture", "arm-O0-torture", "bpf-*"] if FULL else ["arm-apps"]
+SUITES = ["arm-apps", "arm-torture", "arm-O0-torture", "thumb*", "bpf-*"] if FULL else ["arm-apps"]
 CASES_BY_LEVEL = {"-O2": "*", "-O0": "*" if FULL else "lua-*"}
 
 
