@@ -22,12 +22,15 @@ class Argument:
         return {self.kind: struct.pack(f"<{len(self.items)}{self.format}", *self.items).hex()}
 
 
+Arguments = list[Argument | int | float]  # a bare number is a 32-bit value
+
+
 @dataclass(frozen=True)
 class Launch:
     kernel: str
     grid: Sequence[int]
     group: Sequence[int]
-    arguments: Sequence[Argument | int | float]  # a bare number is a 32-bit value
+    arguments: Arguments
 
     def typed_arguments(self) -> list[Argument]:
         return [a if isinstance(a, Argument) else value("i" if isinstance(a, int) else "f", a) for a in self.arguments]
@@ -56,7 +59,8 @@ def local(size: int) -> Argument:
 def noise(format: str, count: int, seed: int = 0) -> Argument:
     """Eighths up to one, so that most sums of products are exact in any order."""
     chance = random.Random(count + seed)
-    return buffer(format, *(chance.randint(1, 8) / 8 if format in "efd" else chance.randint(1, 8) for _ in range(count)))
+    items = [chance.randint(1, 8) for _ in range(count)]
+    return buffer(format, *(item / 8 if format in "efd" else item for item in items))
 
 
 # CLBlast
@@ -77,13 +81,13 @@ def gemv(kernel: str, items: int, size: int, rotated: int) -> Launch:
 def invert() -> list[Launch]:
     def parts(size: int, side: str) -> list[Launch]:
         shape = [size // 4, size // 4], [size // 4, 4]
-        blocks = [noise("f", 128 * 128, 1), size, 1, 128]
+        blocks: Arguments = [noise("f", 128 * 128, 1), size, 1, 128]
         return [
             Launch(f"TripleMatMul{size}Part1{side}", *shape, [128, noise("f", 128 * 128), 0, 128, *blocks]),
             Launch(f"TripleMatMul{size}Part2{side}", *shape, [128, *blocks]),
         ]
 
-    diagonal = [32, noise("f", 32 * 32), 0, 32, noise("f", 128 * 128), 128, 1, 0]
+    diagonal: Arguments = [32, noise("f", 32 * 32), 0, 32, noise("f", 128 * 128), 128, 1, 0]
     return [Launch("InvertDiagonalBlock", [32], [16], diagonal), *parts(16, "Lower"), *parts(32, "Upper")]
 
 
@@ -120,27 +124,25 @@ def markesteijn() -> list[Launch]:
     size = [SIDE, SIDE, 6]
     layout = buffer("B", *map(int, "110112112110201021112110110112021201"))
     neighbours = buffer("b", *(step % 3 - 1 for step in range(3 * 3 * 8 * 2)))
-    pattern = [0, 0, value("b", 0, 0), layout, neighbours]
+    pattern: Arguments = [0, 0, value("b", 0, 0), layout, neighbours]
     planes = [image(4, seed) for seed in range(4)]
     counts = [noise("B", SIDE * SIDE, seed) for seed in range(2)]
-    return [
-        Launch(f"markesteijn_{name}", GRID, GROUP, arguments)
-        for name, arguments in {
-            "green_minmax": [image(), image(2), *size, *pattern, local(4096)],
-            "interpolate_green": [*planes, image(2), *size, *pattern, local(16384)],
-            "recalculate_green": [*planes, image(2), *size, *pattern],
-            "convert_yuv": [image(), image(4, 1), *size],
-            "differentiate": [image(), image(1), *size, 1, local(8192)],
-            "homo_sum": [*counts, *size, local(1024)],
-        }.items()
-    ]
+    kernels: dict[str, Arguments] = {
+        "green_minmax": [image(), image(2), *size, *pattern, local(4096)],
+        "interpolate_green": [*planes, image(2), *size, *pattern, local(16384)],
+        "recalculate_green": [*planes, image(2), *size, *pattern],
+        "convert_yuv": [image(), image(4, 1), *size],
+        "differentiate": [image(), image(1), *size, 1, local(8192)],
+        "homo_sum": [*counts, *size, local(1024)],
+    }
+    return [Launch(f"markesteijn_{name}", GRID, GROUP, arguments) for name, arguments in kernels.items()]
 
 
 def denoise() -> list[Launch]:
-    size = [SIDE, SIDE, value("i", 1, 1), 2]
+    images: Arguments = [image(1), image(1, 1), SIDE, SIDE, value("i", 1, 1), 2]
     return [
-        Launch("denoiseprofile_horiz", GRID, [SIDE, 1], [image(1), image(1, 1), *size, local(256)]),
-        Launch("denoiseprofile_vert", GRID, [1, SIDE], [image(1), image(1, 1), *size, 0.5, local(256), 0.1, image(1, 2)]),
+        Launch("denoiseprofile_horiz", GRID, [SIDE, 1], [*images, local(256)]),
+        Launch("denoiseprofile_vert", GRID, [1, SIDE], [*images, 0.5, local(256), 0.1, image(1, 2)]),
         Launch("denoiseprofile_reduce_second", [64], [64], [image(), noise("f", 4), 1000, local(1024)]),
     ]
 
@@ -156,11 +158,12 @@ def gaussian() -> list[Launch]:
 
 
 def retouch() -> list[Launch]:
+    colours = replace(image(), undefined=range(3, 4 * SIDE**2, 4))
     region = buffer("i", 0, 0, SIDE, SIDE, 0)
     return [
         Launch("retouch_fill", GRID, GROUP, [image(), region, image(1), region, 0.5, 0.25, 0.5, 0.75]),
         Launch("retouch_copy_mask_to_alpha", GRID, GROUP, [image(), region, image(1), region, 0.5]),
-        Launch("retouch_image_lab2rgb", GRID, GROUP, [replace(image(), undefined=range(3, 4 * SIDE**2, 4)), SIDE, SIDE]),
+        Launch("retouch_image_lab2rgb", GRID, GROUP, [colours, SIDE, SIDE]),
     ]
 
 

@@ -8,10 +8,9 @@
 namespace cg {
 namespace {
 
-inline int knob(const char* name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
-
 /// No other order is tried for a block that needs no more vector registers than this.
 constexpr i32 kHarmlessPressure = 8;
+constexpr i32 kAnyGrowth = UnitSet::kCapacity;
 /// A load moves up past at most so many instructions, and takes at most so many with it.
 constexpr u32 kFarthestMove = 160;
 constexpr u32 kLongestChain = 12;
@@ -91,9 +90,9 @@ class Scheduler final : Rewriter {
     i32 lowest = meter_.measure(block, order);
     if (lowest <= kHarmlessPressure || order.size() < 4) return lowest;
     best_.assign(order.begin(), order.end());
-    for (const i32 tolerance : {knob("T0", 0), knob("T1", 9)}) {
+    for (const i32 tolerance : {0, kAnyGrowth}) {
       orderFromTheEnd(block, order, tolerance);
-      if (const i32 peak = meter_.measure(block, trial_); peak < lowest - knob("KM", 0)) {
+      if (const i32 peak = meter_.measure(block, trial_); peak < lowest) {
         lowest = peak;
         best_.swap(trial_);
       }

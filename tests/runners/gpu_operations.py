@@ -27,7 +27,8 @@ def kernel(cases, are_uniform):
         calls.append(f"%at{i} = getelementptr i32, ptr addrspace(1) %out, i32 {offset}")
         calls.append(f"store {stored} %w{i}, ptr addrspace(1) %at{i}, align 4")
         offset += word_count(case)
-    return "\n".join([*functions, "define amdgpu_kernel void @test(ptr addrspace(1) %out) {", *calls, "ret void", "}", ""])
+    test = ["define amdgpu_kernel void @test(ptr addrspace(1) %out) {", *calls, "ret void", "}"]
+    return "\n".join([*functions, *test, ""])
 
 
 def check(compiler, seed, folder):

@@ -28,7 +28,8 @@ def check(compiler, source, processor, folder):
     for code in [*codes, gpu.assemble(processor, folder / "assembly.s")]:
         for index, (ours, right) in enumerate(zip(gpu.launch(compiler, code, arguments, ITEMS, GROUP), expected)):
             if ours != right:
-                raise Failure(f"{code.name}: result {index % RESULTS} of item {index // RESULTS} is {ours}, not {right}")
+                item, result = divmod(index, RESULTS)
+                raise Failure(f"{code.name}: result {result} of item {item} is {ours}, not {right}")
     if ".byte" in run(compiler, "--disassemble", codes[0]).replace(".byte 0x0, 0x0, 0x0, 0x0", ""):
         raise Failure("some of the code is not disassembled")
 

@@ -31,7 +31,7 @@ END = r"\ts_endpgm"
 FAULTS = {
     "vector-wait": ("gfx", r"\ts_waitcnt vmcnt\(0\)\n", "", (1, 0, 0), WAITED),
     "scalar-wait": ("gfx", r"\ts_waitcnt lgkmcnt\(0\)\n", "", (1, 0, 0), WAITED),
-    "lane-hazard": ("gfx900", END, r"v_readfirstlane_b32 s0, v0\nv_readlane_b32 s1, v0, s0\n\g<0>", (1, 0, 0), "hazard"),
+    "lane-hazard": ("gfx9", END, r"v_readfirstlane_b32 s0, v0\nv_readlane_b32 s1, v0, s0\n\g<0>", (1, 0, 0), "hazard"),
     "trans-hazard": ("gfx1100", END, r"v_rcp_f32 v0, v0\nv_mov_b32 v1, v0\n\g<0>", (1, 0, 0), "hazard"),
     "clause": (
         "gfx900",
