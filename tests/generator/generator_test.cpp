@@ -94,7 +94,9 @@ TEST_F(Generator, NamesTheCauseOfEachKindOfMistake) {
       {"instr X() {\n syntax \"x\"\n bits 00000000\n encoding fast bits own[8:1]\n does trap()\n}", "has only 8 bits"},
       {"instr X() {\n syntax \"x\"\n format absent\n does trap()\n}", "no format is called 'absent'"},
       {"format f(a) {\n}\ninstr X() {\n format f\n does trap()\n}", "'f' takes 1 argument, not 0"},
-      {"instr X() replaces ADD {\n syntax \"x\"\n bits 00000000\n does trap()\n}", "need the same operands"},
+      {"pseudo Y(d: out GPR) {\n does d = 0\n}\n"
+       "instr X() replaces Y {\n syntax \"x\"\n bits 00000000\n does trap()\n}",
+       "need the same operands"},
       {"instr X() prefix {\n syntax \"x\"\n bits 00000000\n does trap()\n}", "there is one prefix"},
       {"immediate I in 0..3 aligned 4", "goes with 'relative'"},
       {"legal f32 in GPR", "'GPR' does not hold f32"},

@@ -48,7 +48,7 @@ void Locations::follow() {
   for (const u32 part : open_) close(tracks_[part], listing_.size);
 }
 
-bool Locations::isTrusted(u32 part, u32 binding) const {
+inline bool Locations::isTrusted(u32 part, u32 binding) const {
   if (!bindings_.isUpToDate(part)) return false;
   if (standing_ == Step::Standing::Home || bindings_.parts[part].isSteady) return true;
   // It must be the same whether or not the source has come this way.
@@ -77,7 +77,7 @@ void Locations::update(u32 offset) {
       track.sureUpdate = updates_;
       track.sureBinding = index;
     }
-    if (track.isOpen) continue;
+    if (track.isOpen || !scopes_.contains(bindings_.parts[part].scope, scope_)) continue;
     const Bindings::Binding& binding = bindings_.bindings[index];
     u32 place = kNone;
     if (binding.value != kNone) {
@@ -86,7 +86,7 @@ void Locations::update(u32 offset) {
       place = sightings_[binding.value].place;
       if (!binding.operations.empty() && !places_->holdsInteger(place)) continue;
     }
-    if (!scopes_.contains(bindings_.parts[part].scope, scope_) || !isTrusted(part, index)) continue;
+    if (!isTrusted(part, index)) continue;
     track.stays.push(arena_, {{offset, offset}, index, place});
     track.isOpen = true;
     open_.push_back(part);

@@ -154,7 +154,8 @@ void Places::addEffects(u32 index) {
     if (const Clobbers clobbers(function_, instr); clobbers || (step.traits & kCall))
       addClobbers(index, clobbers ? clobbers.units() : ~UnitSet());
     // An instruction that restores registers does not list them.
-    if (step.role == Step::Role::Exit && instr.defCount == 0 && !(step.traits & kJumps)) {
+    if (step.role == Step::Role::Exit && instr.defCount == 0 && !(step.traits & kJumps) &&
+        target_.unencoded(instr.op) != target_.prefix) {
       UnitSet restored = preserved_;
       target_.addUnits(restored, target_.frame.returnAddress);
       addClobbers(index, restored);
