@@ -138,9 +138,10 @@ void Assembler::noteMode() {
 }
 
 const CodeMode& Assembler::modeAt(SectionId id, u64 offset) const {
-  auto change = modeChanges_.upper_bound({id.index, offset});
-  if (change == modeChanges_.begin() || (--change)->first.first != id.index) return target_.modes.front();
-  return *change->second;
+  const auto next = modeChanges_.upper_bound({id.index, offset});
+  if (next == modeChanges_.begin()) return target_.modes.front();
+  const auto& [place, latest] = *std::prev(next);
+  return place.first == id.index ? *latest : target_.modes.front();
 }
 
 void Assembler::addItem(Item item) {

@@ -1,4 +1,4 @@
-/* QEMU loads every section in place. The linker's command line says where the vectors go, and where 16 MiB of RAM are. */
+/* QEMU loads every section in place. The linker's command line places the vectors and 16 MiB of RAM. */
 SECTIONS {
   .vectors VECTORS : { *(.vectors) }
   .text RAM : { *(.text .text.*) }
