@@ -216,7 +216,7 @@ void Liveness::noteTuples(const Instr& instr) {
   for (const Operand& use : instr.uses()) {
     if (use.kind != Operand::Kind::Tuple || !instr.use(use.payload).isValue()) continue;
     const std::span<const Operand> parts = instr.uses().subspan(use.payload, registers_[use.reg].unitCount);
-    for (u8 i = 0; i < parts.size(); ++i) {
+    for (u32 i = 0; i < parts.size(); ++i) {
       values_[parts[i].payload].tuple = tupleUses_.size();
       values_[parts[i].payload].part = i;
     }

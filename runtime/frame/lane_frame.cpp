@@ -195,8 +195,8 @@ class LaneFrame final : Rewriter {
     if (holders_.size() == needed) return;
     if (function().lanes.spareRegisters > vectorBudget(function()).size())
       fail("too few registers are allowed to hold the spilled scalars");
-    throw SpareRegistersNeeded{
-        needed};  // NOLINT(bugprone-std-exception-baseclass): it is no error, and is always caught
+    // NOLINTNEXTLINE(bugprone-std-exception-baseclass): it is no error, and is always caught
+    throw SpareRegistersNeeded{needed};
   }
 
   void transfer(Reg reg, u32 place, bool saves) {

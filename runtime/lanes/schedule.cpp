@@ -172,7 +172,7 @@ class Scheduler final : Rewriter {
     take(load);
     u32 place = at;
     size_t taken = 1;
-    for (u32 i = at; i-- > 0 && at - i < kFarthestMove;) {
+    for (u32 i = at, top = at - std::min(at, kFarthestMove); i-- > top;) {
       Bundle& other = *order[i];
       bool isNeeded = false;
       other.forEachResult([&](ValueId value) { isNeeded |= neededBy_[value.index] == &load; });
