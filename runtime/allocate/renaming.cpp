@@ -24,7 +24,8 @@ void Renaming::apply() {
     for (const Instr& instr : *block) {
       // A copy is short with any register.
       const u32 weight = instr.op == Op::Copy || instr.op == Op::Phi ? 0 : 1;
-      for (const Operand& operand : instr.operands()) mentions[operand.reg] = std::max(mentions[operand.reg], 1U) + weight;
+      for (const Operand& operand : instr.operands())
+        mentions[operand.reg] = std::max(mentions[operand.reg], 1U) + weight;
     }
   }
 

@@ -35,8 +35,8 @@ class Arena {
   template <class T>
   std::span<T> uninitialized(size_t count) {
     static_assert(std::is_trivially_destructible_v<T> && alignof(T) <= kAlignment);
-    return {static_cast<T*>(allocate(count * sizeof(T))),
-            count};  // NOLINT(bugprone-sizeof-expression): may be a pointer
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): may be a pointer
+    return {static_cast<T*>(allocate(count * sizeof(T))), count};
   }
 
   template <class T>
@@ -95,9 +95,8 @@ struct ArenaAllocator {
   template <class U>
   ArenaAllocator(const ArenaAllocator<U>& other) : arena(other.arena) {}  // NOLINT(google-explicit-constructor)
 
-  T* allocate(size_t count) {
-    return static_cast<T*>(arena->allocate(count * sizeof(T)));
-  }  // NOLINT(bugprone-sizeof-expression)
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): may be a pointer
+  T* allocate(size_t count) { return static_cast<T*>(arena->allocate(count * sizeof(T))); }
   void deallocate(T* /*items*/, size_t /*count*/) {}
   bool operator==(const ArenaAllocator&) const = default;
 

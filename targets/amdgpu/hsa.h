@@ -39,7 +39,7 @@ inline constexpr std::pair<std::string_view, u32> kUserInputs[] = {{"scratch_des
                                                                    {"queue_address", 2},      {"kernel_arguments", 2},
                                                                    {"dispatch_id", 2},        {"flat_scratch_low", 2}};
 
-inline constexpr std::string_view kNoteOwner("AMDGPU\0", 8);
+inline constexpr std::string_view kNoteOwner("AMDGPU\0\0", 8);
 inline constexpr u32 kMetadataNote = 32;
 
 /// Only gfx9 has 64 lanes.

@@ -3,10 +3,11 @@
 #include "support/check.h"
 
 #define EACH_KIND(F, op) F(s##op) F(q##op) F(sh##op) F(u##op) F(uq##op) F(uh##op)
-#define OF_TWO(F)                                                                                                     \
-  EACH_KIND(F, add8) EACH_KIND(F, sub8) EACH_KIND(F, add16) EACH_KIND(F, sub16) EACH_KIND(F, asx) EACH_KIND(F, sax)   \
-  F(qadd) F(qsub) F(sxtab16) F(uxtab16) F(smulbb) F(smulbt) F(smultb) F(smultt) F(smulwb) F(smulwt) F(smuad) F(smuadx) \
-  F(smusd) F(smusdx) F(usad8)
+#define OF_TWO(F)                                                                                                   \
+  EACH_KIND(F, add8)                                                                                                \
+  EACH_KIND(F, sub8) EACH_KIND(F, add16) EACH_KIND(F, sub16) EACH_KIND(F, asx) EACH_KIND(F, sax) F(qadd) F(qsub)    \
+      F(sxtab16) F(uxtab16) F(smulbb) F(smulbt) F(smultb) F(smultt) F(smulwb) F(smulwt) F(smuad) F(smuadx) F(smusd) \
+          F(smusdx) F(usad8)
 #define OF_THREE(F) \
   F(smlabb) F(smlabt) F(smlatb) F(smlatt) F(smlawb) F(smlawt) F(smlad) F(smladx) F(smlsd) F(smlsdx) F(usada8)
 #define LONG(F) F(smlald) F(smlaldx) F(smlsld) F(smlsldx)
@@ -30,13 +31,12 @@
 #define WIDE(op) sum = __builtin_arm_##op(a, b, sum);
 #define CHOOSE __builtin_arm_usub8(a, b), *out++ = __builtin_arm_sel(c, a);
 #endif
-#define ACCUMULATE(op) WIDE(op) *out++ = sum, *out++ = sum >> 32;
+#define ACCUMULATE(op) WIDE(op)* out++ = sum, *out++ = sum >> 32;
 
 SEPARATE int NAME(int a, int b, int c, int* start) {
   int* out = start;
   long long sum = (long long)c * 0x10001;
-  OF_TWO(TWO) OF_THREE(THREE) LONG(ACCUMULATE) SATURATING(SATURATE) ONE(sxtb16) ONE(uxtb16) CHOOSE
-  return out - start;
+  OF_TWO(TWO) OF_THREE(THREE) LONG(ACCUMULATE) SATURATING(SATURATE) ONE(sxtb16) ONE(uxtb16) CHOOSE return out - start;
 }
 
 #ifndef REFERENCE

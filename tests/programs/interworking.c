@@ -5,21 +5,21 @@
 #define A32 __attribute__((target("arm")))
 #define LOCAL static __attribute__((noinline))
 
-#define DEFINE(MODE, own, other)                                                                  \
-  LOCAL int other##Local(int);                                                                    \
-  int other##Steps(int);                                                                          \
-  void other##Jump(void**);                                                                       \
-  MODE LOCAL int own##Local(int x) { return x > 0 ? other##Local(x - 1) + 1 : x; }                \
-  MODE SEPARATE int own##Steps(int n) { return n == 0 ? 7 : other##Steps(n - 1); }                \
-  MODE SEPARATE int own##Through(int (*call)(int), int x) { return call(x); }                     \
-  MODE SEPARATE void own##Jump(void** buffer) { __builtin_longjmp(buffer, 1); }                   \
-  MODE SEPARATE int own##Resumes(int size) {                                                      \
-    void* buffer[5];                                                                              \
-    volatile char kept[size];                                                                     \
-    kept[size - 1] = 9;                                                                           \
-    if (!__builtin_setjmp(buffer)) other##Jump(buffer);                                           \
-    return kept[size - 1];                                                                        \
-  }                                                                                               \
+#define DEFINE(MODE, own, other)                                                   \
+  LOCAL int other##Local(int);                                                     \
+  int other##Steps(int);                                                           \
+  void other##Jump(void**);                                                        \
+  MODE LOCAL int own##Local(int x) { return x > 0 ? other##Local(x - 1) + 1 : x; } \
+  MODE SEPARATE int own##Steps(int n) { return n == 0 ? 7 : other##Steps(n - 1); } \
+  MODE SEPARATE int own##Through(int (*call)(int), int x) { return call(x); }      \
+  MODE SEPARATE void own##Jump(void** buffer) { __builtin_longjmp(buffer, 1); }    \
+  MODE SEPARATE int own##Resumes(int size) {                                       \
+    void* buffer[5];                                                               \
+    volatile char kept[size];                                                      \
+    kept[size - 1] = 9;                                                            \
+    if (!__builtin_setjmp(buffer)) other##Jump(buffer);                            \
+    return kept[size - 1];                                                         \
+  }                                                                                \
   int own##Alias(int) __attribute__((alias(#own "Local")));
 
 DEFINE(A32, arm, thumb)

@@ -34,8 +34,14 @@ SEPARATE unsigned dispatch(const volatile unsigned char* code) {
       case 0: return seen;
       case 1: continue;
       case 2: goto again;
-      case 3: GAP(140000); seen += 5; break;
-      case 4: GAP(140004); seen ^= 0x7654321; break;
+      case 3:
+        GAP(140000);
+        seen += 5;
+        break;
+      case 4:
+        GAP(140004);
+        seen ^= 0x7654321;
+        break;
       case 5: seen += 11; break;
       case 6: seen -= 2; goto again;
       case 7: seen <<= 1; break;
