@@ -28,9 +28,16 @@ Liveness::Liveness(Function& function, Registers& registers)
       tupleUses_(1, TupleUse(), function.arena) {
   std::ranges::fill(definedIn_, kNowhere);
   findLiveIns();
-  measureDistances();
   joinWebs();
   scanBlocks();
+  // Distances say what to evict. With lanes there are so many registers that often nothing has to be.
+  const auto isCrowded = [&](const BlockFacts& facts) {
+    constexpr u32 kForTuples = 16;
+    const Subtarget& subtarget = *function.subtarget;
+    const ClassId id = subtarget.classOf(subtarget.widened(1), function.lanes.allocatesVectors);
+    return facts.highest[registers.bankOf(id)] + kForTuples > registers.order(id).size();
+  };
+  if (!function.subtarget->target.hasLanes || std::ranges::any_of(blocks_, isCrowded)) measureDistances();
   shareCallsWithPhis();
 }
 

@@ -147,8 +147,9 @@ class AccessMerger final : Rewriter {
 
 void mergeAccesses(Function& function) {
   AccessMerger merger(function);
+  const u32 valueCount = function.values.size();
   for (Block* block : function.blocks) merger.visit(*block);
-  removeDeadCode(function);
+  if (function.values.size() != valueCount) removeDeadCode(function);
 }
 
 }  // namespace cg

@@ -30,7 +30,7 @@ class Uniformity final : Rewriter {
     for (Block* block : function().blocks) {
       for (Instr& phi : block->phis()) widenIfMask(phi);
     }
-    removeDeadCode(function());
+    if (function().values.size() != kinds_.size()) removeDeadCode(function());
   }
 
  private:
