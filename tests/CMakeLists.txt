@@ -26,7 +26,7 @@ endfunction()
 
 # One test for each file of a folder.
 function(add_runner_tests folder runner)
-  file(GLOB inputs CONFIGURE_DEPENDS ${folder}/*.ll ${folder}/*.c ${folder}/*.cl ${folder}/*.s)
+  file(GLOB inputs CONFIGURE_DEPENDS ${folder}/*.ll ${folder}/*.c ${folder}/*.cpp ${folder}/*.cl ${folder}/*.s)
   foreach(input IN LISTS inputs)
     cmake_path(GET input FILENAME name)
     add_runner_test(${folder}/${name} ${runner} ${input})

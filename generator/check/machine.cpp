@@ -70,8 +70,7 @@ void checkTarget(Checker& checker, const Declaration& setting) {
 void checkFeatureNote(Checker& checker, const Declaration& setting) {
   const Clauses clauses(setting, {});
   for (const Expr& item : clauses.head().items) {
-    (setting.keyword == "unsupported" ? checker.model.refusals : checker.model.needlessAttributes)
-        .push_back({Checker::string(item), checker.featureGuard(setting.guard)});
+    checker.model.refusals.push_back({Checker::string(item), checker.featureGuard(setting.guard)});
   }
 }
 
@@ -277,7 +276,6 @@ constexpr SettingKind kSettings[] = {
     {"triple", checkTriple, SettingKind::AtLeastOne},
     {"target", checkTarget, SettingKind::ExactlyOne},
     {"unsupported", checkFeatureNote, SettingKind::Any, true},
-    {"needless", checkFeatureNote, SettingKind::Any, true},
     {"bank", checkBank, SettingKind::AtLeastOne},
     {"alias", checkAlias},
     {"class", checkClass, SettingKind::AtLeastOne},

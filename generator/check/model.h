@@ -356,7 +356,7 @@ struct Model {
   std::vector<Feature> features;
   std::vector<Processor> processors;
   std::vector<Triple> triples;
-  std::vector<FeatureNote> refusals, needlessAttributes;
+  std::vector<FeatureNote> refusals;
   std::vector<CodeMode> modes;
 
   u32 bankCount = 0, unitCount = 0;

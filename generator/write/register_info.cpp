@@ -79,7 +79,6 @@ class DescriptorWriter {
       return fmt::format("{{{}, {}}}", gen::quoted(note.text), terms_.featureTest(note.guard));
     };
     field("refusals", table("FeatureNote", model_.refusals, spellNote));
-    field("needlessAttributes", table("FeatureNote", model_.needlessAttributes, spellNote));
     field("modes", table("CodeMode", model_.modes, [&](const CodeMode& mode) {
             return fmt::format("{{{:#x}, {}, {}, {}, {}, {}, {}, {}}}", mode.feature, mode.alignment,
                                gen::quoted(mode.mapping), gen::quoted(mode.directive),

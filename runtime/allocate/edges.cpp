@@ -219,7 +219,7 @@ bool Allocator::canMoveBeforeBranch(const Edge& edge) const {
   const Block* from = edge.from;
   const Reg reg = moves_.onlyDestination();
   if (!reg || target_.predicate || packs_ || hasMoveBeforeBranch_[from->index] || from->successors.size() != 2 ||
-      isGeneric(from->last->op))
+      isGeneric(from->last->op) || from->endsInCall())
     return false;
   const auto overlaps = [&](Reg other) { return registers_[other].overlaps(registers_[reg]); };
   return edge.probability > 0.1F && std::ranges::none_of(exits_[from->index], overlaps, &Resident::reg) &&

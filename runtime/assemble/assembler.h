@@ -95,6 +95,7 @@ class Assembler final : DirectiveReader {
   void expect(char character) override { scanner_.expect(character); }
   i64 number() override { return symbols.number(symbols.expect(scanner_)); }
   std::string_view text() override;
+  SymbolId symbol() override { return symbols.named(name()); }
   const RegisterInfo& oneRegister() override;
   FrameStep savedRegisters() override;
   const Target& target() const override { return target_; }
@@ -128,7 +129,7 @@ class Assembler final : DirectiveReader {
   void readSection(int pushes);
   void readPopSection(int unused);
   void readPrevious(int unused);
-  void switchTo(SectionId id);
+  void switchTo(SectionId id) override;
   SectionId findSection(Section wanted, const SectionKey& key, bool isComdat = false);
 
   Function& function_;

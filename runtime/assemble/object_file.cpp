@@ -63,7 +63,8 @@ class ObjectBuilder {
 
   void finishSection(SectionId id) {
     Section& section = object_.sections[id];
-    if (!assembler_.contents[id].empty()) section.pieces.push_back({0, assembler_.contents[id]});
+    // It goes first, as it has zeros where the target's directives have added pieces of their own.
+    if (!assembler_.contents[id].empty()) section.pieces.insert(section.pieces.begin(), {0, assembler_.contents[id]});
     if (codeEnds_[id] != 0 && codeEnds_[id] != section.size) mark(target_.object.dataMapping, id, codeEnds_[id]);
     if (!assembler_.contents[id].empty()) std::ranges::stable_sort(section.relocations, {}, &Relocation::offset);
   }

@@ -64,6 +64,10 @@ std::vector<Flag> knownFlags(std::span<const Target* const> targets) {
        [](const Given& flag) { flag.options.fileType = static_cast<FileType>(flag.choice({"asm", "obj", "null"})); }},
       {"relocation-model", "MODEL", "static or pic (default: static)",
        [](const Given& flag) { flag.options.positionIndependent = flag.choice({"static", "pic"}) == 1; }},
+      {"exception-model", "MODEL", "default, arm (unwind tables) or sjlj (setjmp and longjmp)",
+       [](const Given& flag) {
+         flag.options.exceptionModel = static_cast<ExceptionModel>(flag.choice({"default", "arm", "sjlj"}));
+       }},
       {"function-sections", "", "Put each function in a section of its own",
        [](const Given& flag) { flag.options.functionSections = flag.isOn(); }},
       {"data-sections", "", "Put each variable in a section of its own",

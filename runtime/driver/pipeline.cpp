@@ -21,6 +21,11 @@ void analyseFrequencies(Function& function) {
   estimateFrequencies(function);
 }
 
+void instrument(Function& function) {
+  protectStack(function);
+  unwindByJumps(function);
+}
+
 void weighBranches(Function& function) {
   function.addressLabelCount = function.labelCount;
   estimateProbabilities(function);
@@ -59,6 +64,7 @@ struct Pass {
 using enum Pass::Trait;
 
 constexpr Pass kPasses[] = {
+    {"instrument", instrument},
     {"weigh-branches", weighBranches},
     {"prepare-lanes", prepareLanes, kWithLanes},
     {"combine", combine, kOptional},

@@ -35,6 +35,7 @@ struct Body {
   u32 start = 0;  ///< In the text, after the function's name.
   const CodeMode* mode = nullptr;
   bool hasText = false;  ///< Which may end in another mode.
+  ExceptionTable exceptions;
   dwarf::Description description;
 };
 
@@ -57,6 +58,8 @@ class BodyPrinter final : public FunctionEmitter {
     extension_.printFunctionStart(text_, function);
     code_.print(function, index);
     text_ << "\t.size\t" << name << ", .-" << name << '\n';
+    const ExceptionTable exceptions = makeExceptionTable(function, finished_);
+    if (exceptions && !function.module->symbols[function.symbol].exceptionTable) printHandlers(exceptions);
     extension_.printFunctionEnd(text_, function);
     code_.printLabelTables(object_.sections[object_.symbols[function.symbol].section].name);
     summary_.clear();
@@ -67,7 +70,8 @@ class BodyPrinter final : public FunctionEmitter {
                       finished_.copy<u8>(summary_),
                       start,
                       function.subtarget->mode,
-                      function.hasText};
+                      function.hasText,
+                      exceptions};
     if (function.debugDetail != DebugDetail::Everything) return;
     if (!describer_) describer_.emplace(*function.module);
     bodies_[index].description = describer_->describe(function);
@@ -76,6 +80,12 @@ class BodyPrinter final : public FunctionEmitter {
   bool hasUsed(SymbolId symbol) const { return code_.hasUsed(symbol); }
 
  private:
+  void printHandlers(const ExceptionTable& table) {
+    code_.markUsed(table.personality);
+    for (const DataReference& type : table.types) code_.markUsed(type.symbol);
+    extension_.printHandlers(text_, table, names_);
+  }
+
   const Object& object_;
   const SymbolNames& names_;
   const FormatExtension& extension_;
@@ -119,7 +129,7 @@ class AssemblyEmitter final : public ModuleEmitter {
     text_ << '\n';
     for (const Outline::Alias& alias : outline_.aliases) printAlias(alias);
     for (u32 i = 0; i < context_.module.symbols.size(); ++i) printIfCommonOrImported(SymbolId(i));
-    if (outline_.stackNote) switchTo(outline_.stackNote);
+    for (const SectionId note : outline_.stackNotes) switchTo(note);
     return std::move(text_).take();
   }
 
@@ -180,6 +190,7 @@ class AssemblyEmitter final : public ModuleEmitter {
     startDefinition(object_.symbols[id].section);
     switchTo(*body.mode);
     if (body.hasText) mode_ = nullptr;
+    if (const SymbolId table = context_.module.symbols[id].exceptionTable) outline_.fill(table, body.exceptions);
     printBinding(id);
     if (debug_) debug_->startFunction(id, body.subprogram);
     u32 copied = 0;

@@ -19,6 +19,7 @@ class CodePrinter {
   void printLabelTables(std::string_view codeSection);
   /// Whether any function so far refers to this symbol of the module.
   bool hasUsed(SymbolId symbol) const { return used_[symbol.index]; }
+  void markUsed(SymbolId symbol) { used_[symbol.index] = true; }
   /// Those of the last function. The text lacks the number of each that has a field.
   std::span<const CodeMark> marks() const { return marker_.marks(); }
   void printImmediate(const OperandType& type, i64 value);

@@ -5,7 +5,9 @@
 
 #include "emit/debug_writer.h"
 #include "emit/emitter.h"
+#include "emit/exception_table.h"
 #include "emit/object.h"
+#include "emit/spelling.h"
 #include "emit/text.h"
 #include "support/error.h"
 
@@ -24,6 +26,7 @@ class DirectiveReader {
   virtual i64 number() = 0;
   /// A string in quotes, or else what comes before the next comma.
   virtual std::string_view text() = 0;
+  virtual SymbolId symbol() = 0;
   virtual const RegisterInfo& oneRegister() = 0;
   /// A list such as "r4-r7, lr", as the step that pushes it.
   virtual FrameStep savedRegisters() = 0;
@@ -31,6 +34,8 @@ class DirectiveReader {
   virtual const Target& target() const = 0;
   /// A temporary symbol for the current place.
   virtual SymbolId here() = 0;
+  /// The statements that follow go in this section.
+  virtual void switchTo(SectionId section) = 0;
   /// Lets the statements that follow use more features.
   virtual void enable(FeatureSet features) = 0;
 };
@@ -52,11 +57,19 @@ class FormatExtension {
                                  std::span<const std::span<const u8>> /*summaries*/) {}
   /// The function's symbol has its section, offset and size.
   virtual void addFunction(Object& /*object*/, SymbolId /*function*/, std::span<const u8> /*summary*/) {}
+  /// In its place, for a function whose exception table goes with its unwind table.
+  virtual void addFunctionWithHandlers(Object& /*object*/, SymbolId /*function*/, std::span<const u8> /*summary*/,
+                                       const ExceptionTable& /*table*/) {
+    refuseHandlers();
+  }
   virtual void finishObject(Object& /*object*/, const EmitContext& /*context*/) {}
 
   virtual void printFileStart(Text& /*text*/, const EmitContext& /*context*/) {}
   /// Between the function's name and its first instruction.
   virtual void printFunctionStart(Text& /*text*/, const Function& /*function*/) const {}
+  virtual void printHandlers(Text& /*text*/, const ExceptionTable& /*table*/, const SymbolNames& /*names*/) const {
+    refuseHandlers();
+  }
   virtual void printFunctionEnd(Text& /*text*/, const Function& /*function*/) const {}
 
   // For an object that is made from assembly text, in place of all the above
@@ -72,6 +85,9 @@ class FormatExtension {
   virtual std::string launch(const ElfFile& /*code*/, const Subtarget& subtarget, std::string_view /*request*/) const {
     fail("{} has no kernels to launch", subtarget.target.name);
   }
+
+ private:
+  [[noreturn]] static void refuseHandlers() { fail("exception tables are not supported in this object format"); }
 };
 
 /// The target's extension, or one that does nothing.

@@ -19,6 +19,7 @@ struct Body {
   std::span<const u8> summary;
   MetadataId subprogram;
   Encoder* encoder = nullptr;
+  ExceptionTable exceptions;
   dwarf::Description description;
 };
 
@@ -31,6 +32,7 @@ class BodyEncoder final : public FunctionEmitter {
     summary_.clear();
     extension_.summarize(function, summary_);
     bodies_[index] = {encoder_.encode(function), summaries_.copy<u8>(summary_), function.subprogram, &encoder_};
+    bodies_[index].exceptions = makeExceptionTable(function, summaries_);
     if (function.debugDetail != DebugDetail::Everything) return;
     if (!describer_) describer_.emplace(*function.module);
     bodies_[index].description = describer_->describe(function);
@@ -114,7 +116,10 @@ class ObjectEmitter final : public ModuleEmitter {
       relocation.needsSymbol |= !tables.empty() && home && object_.sections[home].name == tables;
       object_.sections[sectionId].relocations.push_back(relocation);
     }
-    extension_->addFunction(object_, id, body.summary);
+    const SymbolId tableVariable = context_.module.symbols[id].exceptionTable;
+    if (tableVariable) outline_.fill(tableVariable, body.exceptions);
+    body.exceptions && !tableVariable ? extension_->addFunctionWithHandlers(object_, id, body.summary, body.exceptions)
+                                      : extension_->addFunction(object_, id, body.summary);
     addMarks(id, body);
     if (dwarf_) dwarf_->addFunction(body.description, {object_.sectionSymbol(sectionId), static_cast<i64>(start)});
     object_.symbols[id].value |= code.mode->addressBits;

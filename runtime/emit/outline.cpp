@@ -131,6 +131,15 @@ void anchorLabelTables(const Module& module, std::string_view name, Outline& out
 
 }  // namespace
 
+void Outline::fill(SymbolId variable, const ExceptionTable& table) {
+  // Variables come first, in order, and the index of no symbol is the highest.
+  Datum& datum =
+      *std::ranges::lower_bound(data, variable.index, {}, [](const Datum& each) { return each.symbol.index; });
+  datum.size = object.symbols[variable].size = table.bytes.size();
+  datum.bytes = table.bytes;
+  datum.references = table.types;
+}
+
 SectionId Outline::labelTables(std::string_view name) {
   const auto found = std::ranges::find(object.sections, name, &Section::name);
   return found == object.sections.end() ? object.sections.add({.name = name})
@@ -155,7 +164,12 @@ Outline::Outline(const EmitContext& context) {
   addStructors(module, module.constructors, ".init_array", sections, *this);
   addStructors(module, module.destructors, ".fini_array", sections, *this);
   for (const Alias& alias : aliases) object.symbols[alias.symbol].section = object.symbols[alias.base].section;
-  if (machine.target->object.hasStackNote) stackNote = sections.named(".note.GNU-stack");
+  if (machine.target->object.hasStackNote) stackNotes.push_back(sections.named(".note.GNU-stack"));
+  if (std::ranges::any_of(module.attributes, [](const Attributes& each) { return each.has("split-stack"); })) {
+    // The second says that some functions may have no check, as one with no frame does not.
+    for (const char* name : {".note.GNU-split-stack", ".note.GNU-no-split-stack"})
+      stackNotes.push_back(sections.named(name));
+  }
 }
 
 }  // namespace cg

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "emit/emitter.h"
+#include "emit/exception_table.h"
 #include "emit/object.h"
 #include "target/subtarget.h"
 
@@ -30,10 +31,12 @@ struct Outline {
   explicit Outline(const EmitContext& context);
   /// The section that ObjectInfo::labelTables names, which is added when first asked for.
   SectionId labelTables(std::string_view name);
+  /// Gives a variable that was declared for it the contents of an exception table.
+  void fill(SymbolId variable, const ExceptionTable& table);
 
   /// Its sections are empty and its symbols have no offsets yet. The module's symbols keep their ids in it.
   Object object;
-  SectionId stackNote;  ///< See ObjectInfo::hasStackNote.
+  std::vector<SectionId> stackNotes;  ///< Empty sections that tell the linker about the stack.
   std::vector<Datum> data;
   std::vector<Alias> aliases;
   /// What code names in place of each of the module's symbols: itself, or an alias that no other module can preempt.

@@ -48,6 +48,11 @@ void Expander::expand(Instr& instr) {
   const Instr* after = instr.next;
   if (!expandGeneric(instr) && !target().expand(*this, instr))
     fail("{} has no rule to expand `{}`", target().name, print(function(), instr));
+  if (outermost_->op == Op::CheckStack && (instr.op == Op::Save || instr.op == Op::Restore)) {
+    const FrameStep registers = {FrameStep::Kind::Save, static_cast<ClassId>(instr.attribute(0)),
+                                 static_cast<u64>(immediate(instr.use(1)))};
+    function().briefSaves.push_back({after->previous, registers, instr.op == Op::Restore});
+  }
   if (!isOutermost) return;
   outermost_ = nullptr;
   for (Instr* made = before ? before->next : block->first; made != after && made->next != after; made = made->next)
@@ -57,6 +62,10 @@ void Expander::expand(Instr& instr) {
 void expandPseudos(Function& function) {
   Expander expander(function);
   for (Block* block : function.blocks) {
+    if (block->endsInCall()) {
+      block->append(function.create(Op::Jump, 0, 0));
+      block->last->location = block->last->previous->location;
+    }
     for (Instr& instr : *block) expander.expand(instr);
   }
 }

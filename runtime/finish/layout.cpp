@@ -201,11 +201,19 @@ class BlockLayout final : Expander {
     while (Operand* label = branchTarget(statement)) *label = operand(labelOf(destination(block, label->payload)));
   }
 
+  void noteUnwindingCall(const Block& block) {
+    const LabelId after = function().newLabel();
+    insert(function().create(Op::Label, {}, {operand(Reference::to(after))}));
+    function().exceptions.calls.push_back(
+        {after, LabelId(labelOf(destination(block, 1)).index), block.successors[1]->landingPad - 1});
+  }
+
   void writeBranches(Block& block, const Block* following) {
     Instr& last = *block.last;
     moveTo(last);
     if (last.op == Op::Jump) {
       if (last.previous && last.previous->op == Op::InlineAsm) writeAssemblyLabels(block, *last.previous);
+      if (block.endsInCall()) noteUnwindingCall(block);
       goTo(destination(block, 0), following);
     } else if (last.op == Op::Table) {
       writeTable(block, last);

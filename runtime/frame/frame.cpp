@@ -25,6 +25,7 @@ class FrameLowering final : public Rewriter {
     for (Block* block : function().blocks) {
       for (Instr& instr : *block) survey(instr);
     }
+    if (subtarget().splitsStack && !frame_.stackPointer) fail("the attribute 'split-stack' is not supported");
     if (subtarget().naked) {
       if (!references_.empty() || function().frame.outgoingBytes > 0) fail("a naked function cannot use the stack");
       return;
@@ -242,6 +243,9 @@ class FrameLowering final : public Rewriter {
         case FrameStep::Kind::Allocate: addOffset(frame_.stackPointer, frame_.stackPointer, -bytes); break;
         case FrameStep::Kind::Save: emit(Op::Save, 0, {operand(id), operand(bytes)}); break;
         case FrameStep::Kind::SetFramePointer: addOffset(framePointer_, frame_.stackPointer, bytes); break;
+        case FrameStep::Kind::CheckStack:
+          emit(Op::CheckStack, 0, {operand(bytes), operand(function().frame.incomingBytes)});
+          break;
       }
     }
   }

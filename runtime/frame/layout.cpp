@@ -25,10 +25,17 @@ class Layouter {
     if (layout_.size > layout_.savedBytes)
       function_.prologue.push_back(
           {FrameStep::Kind::Allocate, kNoClass, static_cast<u64>(layout_.size - layout_.savedBytes)});
+    if (function_.subtarget->splitsStack && layout_.size > 0) checkStack();
     return layout_;
   }
 
  private:
+  void checkStack() {
+    if (function_.signature.variadic) fail("a variadic function is not supported on a split stack");
+    function_.prologue.insert(function_.prologue.begin(),
+                              {FrameStep::Kind::CheckStack, kNoClass, static_cast<u64>(layout_.size)});
+  }
+
   /// Names the variables that share a slot's memory.
   std::string describeLocals(SlotId owner) const {
     std::string names;
@@ -75,7 +82,7 @@ class Layouter {
 
   void planSaves() {
     const FrameFacts& facts = function_.frame;
-    UnitSet kept = function_.subtarget->convention(function_.signature).preserved;
+    UnitSet kept = function_.subtarget->ownConvention(function_.signature).preserved;
     target_.addUnits(kept, frame_.returnAddress);
     UnitSet changed = usage_.written;
     if (facts.needsFramePointer) {
@@ -151,6 +158,8 @@ class Layouter {
       return std::tuple(slot.kind == Slot::Kind::Spill, ~slot.size, ~slot.alignment, id.index);
     });
     if (fromTop && frame_.stackPointer) std::ranges::reverse(owned_);
+    if (facts.hasGuard)
+      std::ranges::stable_sort(owned_, std::greater(), [&](SlotId id) { return function_.slots[id].rank; });
     if (estimate > usage_.shortestReach && !usage_.parking) {
       const u32 bytes = target_.pointerBits / 8;
       layout_.emergency = function_.slots.add({Slot::Kind::Spill, bytes, bytes});

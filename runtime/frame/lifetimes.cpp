@@ -74,8 +74,8 @@ class Lifetimes {
       Slot& object = function_.slots[slot];
       const auto tried = std::span(regions).first(std::min(regions.size(), kMostRegionsTried));
       const auto region = std::ranges::find_if(tried, [&](const Region& candidate) {
-        return candidate.size >= object.size && candidate.offset % object.alignment == 0 &&
-               !overlap(candidate.busy, ranges);
+        return function_.slots[candidate.home].rank == object.rank && candidate.size >= object.size &&
+               candidate.offset % object.alignment == 0 && !overlap(candidate.busy, ranges);
       });
       if (region == tried.end()) {
         regions.push_back({slot, 0, object.size, std::move(ranges)});

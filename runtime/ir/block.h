@@ -13,6 +13,7 @@ struct Edge {
   u32 index = 0;  ///< Its place among `to`'s predecessors, and so among the operands of `to`'s phis.
   /// The chance of leaving `from` this way. Negative until branch weights or `estimateProbabilities` give one.
   float probability = -1;
+  u32 landingPad = 0;  ///< If a call unwinds along it, one more than an index of Exceptions::pads.
 
   float frequency() const;
 };
@@ -57,6 +58,7 @@ struct Block {
 
   Block* successor(u32 at) const { return successors[at]->to; }
   bool dominates(const Block* other) const { return treeEntry <= other->treeEntry && other->treeEntry < treeExit; }
+  bool endsInCall() const { return successors.size() == 2 && successors[1]->landingPad != 0; }
   bool isLoopHeader() const { return loop && loop->header == this; }
   u32 loopDepth() const { return loop ? loop->depth : 0; }
   bool hasPhis() const { return first && first->op == Op::Phi; }

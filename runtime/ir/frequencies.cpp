@@ -55,7 +55,7 @@ void estimateProbabilities(Function& function) {
   const bool anyColdCalls = std::ranges::any_of(function.signatures, &Signature::cold);
   for (size_t i = function.blocks.size(); i-- > 0;) {
     const Block& block = *function.blocks[i];
-    const auto leadsToCold = [&](const Edge* edge) { return isCold[edge->to->index]; };
+    const auto leadsToCold = [&](const Edge* edge) { return isCold[edge->to->index] || edge->landingPad != 0; };
     isCold[i] = block.successors.empty() ? block.last->op == Op::Unreachable
                                          : std::ranges::all_of(block.successors, leadsToCold);
     isCold[i] = isCold[i] || (anyColdCalls && callsColdCode(function, block));

@@ -22,6 +22,8 @@ void Function::reset(const Module& owner, SymbolId name) {
   locations.clear();
   exportedLabels.clear();
   prologue.clear();
+  briefSaves.clear();
+  exceptions.clear();
   frame = {};
   lanes = {};
   labelCount = 0;

@@ -9,6 +9,7 @@
 
 #include "ir/block.h"
 #include "ir/debug.h"
+#include "ir/exceptions.h"
 #include "ir/module.h"
 #include "ir/signature.h"
 
@@ -86,12 +87,16 @@ struct Slot {
     Frame,     ///< Where the frame pointer points.
   };
 
+  /// Under a stack protector, the likelier an object is to overflow, the nearer it lies to the guard.
+  enum class Rank : u8 { Plain, Array, Buffer, Guard };
+
   Kind kind = Kind::Local;
   u64 size = 0;
   u32 alignment = 1;
   i64 offset = 0;       ///< From the stack pointer at entry, once the frame is laid out.
   SlotId home;          ///< The slot whose memory it shares, if it has none of its own.
   MetadataId variable;  ///< What the source keeps in it, with DebugDetail::Variables.
+  Rank rank = Rank::Plain;
 };
 
 /// What the prologue does, in order, for unwind tables.
@@ -100,11 +105,19 @@ struct FrameStep {
     Allocate,         ///< The stack pointer drops by `amount` bytes.
     Save,             ///< Registers of `registerClass` are pushed; `amount` is a mask of their encodings.
     SetFramePointer,  ///< The frame pointer becomes the stack pointer plus `amount`.
+    CheckStack,       ///< The function moves to a new segment unless `amount` bytes are free.
   };
 
   Kind kind = Kind::Allocate;
   ClassId registerClass = kNoClass;
   u64 amount = 0;
+};
+
+/// A push or a pop within the CheckStack step, which leaves the stack as it found it.
+struct BriefSave {
+  const Instr* instr = nullptr;
+  FrameStep registers;
+  bool isPop = false;
 };
 
 /// What the stages learn about the stack frame.
@@ -116,6 +129,7 @@ struct FrameFacts {
   bool needsFramePointer = false;
   bool movesStackPointer = false;
   bool returnsTwice = false;
+  bool hasGuard = false;
 };
 
 /// What the stages learn about a function that runs on lanes.
@@ -168,6 +182,8 @@ class Function {
   std::vector<SourceLocation> locations;
   std::vector<ExportedLabel> exportedLabels;
   std::vector<FrameStep> prologue;
+  std::vector<BriefSave> briefSaves;
+  Exceptions exceptions;
   FrameFacts frame;
   LaneFacts lanes;
   u32 labelCount = 0;

@@ -70,6 +70,7 @@ enum InstrFlag : u8 {
   kGlued = 1 << 5,      ///< No literal pool may come between this instruction and the next.
   // Other operations reuse the bits that only integer arithmetic needs.
   kUnclobbered = 1 << 0,  ///< A load of what nothing has changed since the kernel started.
+  kClobbersAll = 1 << 0,  ///< A call that can come back by a long jump, which restores no register.
   kContract = 1 << 0,     ///< Floating-point arithmetic that may be fused with its neighbours.
   kApproximate = 1 << 1,  ///< LLVM's `afn`.
   kLoose = 1 << 2,        ///< The result may be 2.5 units in the last place out.

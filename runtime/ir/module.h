@@ -55,6 +55,10 @@ struct Symbol {
   MetadataId debugInfo;     ///< `!dbg`. That of a function with a body is in its Function.
   MetadataId accessedType;  ///< `!llvm.preserve.access.index`.
 
+  // Functions
+  SymbolId personality;
+  SymbolId exceptionTable;  ///< The variable that holds it, where exceptions use setjmp and longjmp.
+
   // Variables
   u64 size = 0;
   std::span<const u8> bytes;                  ///< The initialiser. Zeros follow it up to `size`.

@@ -106,7 +106,8 @@ class Verifier {
   }
 
   void checkTerminator(const Block& block) const {
-    expect(block.last && isTerminator(block.last->op), block, "it does not end in a terminator");
+    expect(block.last && (isTerminator(block.last->op) || block.endsInCall()), block,
+           "it does not end in a terminator");
     for (const Instr& instr : block) {
       expect(!instr.next || !isTerminator(instr.op), instr, "a terminator is not last in its block");
     }
@@ -114,6 +115,7 @@ class Verifier {
     const u32 count = block.successors.size();
     switch (last.op) {
       case Op::Jump: return expect(count == 1, last, "it needs one successor");
+      case Op::Call:
       case Op::Branch: return expect(count == 2, last, "it needs two successors");
       case Op::Return:
       case Op::TailCall:

@@ -325,7 +325,10 @@ void Legalizer::lowerCall(Instr& call) {
   ArgumentPlacer resultPlacer(target(), convention);
   Scratch<Operand> defs(function().arena);
   if (!resultPlace.address) defineRegisters(signature.results, convention.results, resultPlacer, defs);
-  insertWith(Op::Call, defs, uses);
+  const bool unwinds = !call.next;
+  if (unwinds) defineException(call, convention, defs);
+  Instr& lowered = insertWith(Op::Call, defs, uses);
+  lowered.flags = call.flags & kClobbersAll;
 
   values.clear();
   if (resultPlace.address) {
@@ -334,8 +337,28 @@ void Legalizer::lowerCall(Instr& call) {
     std::span<const Operand> remaining = defs;
     receiveArguments(signature.results, convention.results, resultPlacer, remaining, values);
   }
-  for (u32 i = 0; i < call.defCount; ++i) function().replace(call.def(i).value(), values[i]);
+  for (u32 i = 0; i < values.size(); ++i) function().replace(call.def(i).value(), values[i]);
   remove();
+  if (!unwinds || !lowered.next) return;
+  // The call must end its block, so its results are put together on the way to the next.
+  Block* returned = function().splitEdge(lowered.block->successors[0]);
+  while (Instr* instr = lowered.next) {
+    erase(*instr);
+    returned->insert(returned->last, instr);
+  }
+}
+
+/// A landing pad gets its two words as if the call had returned them. A register that holds a result on the one path
+/// and one of these on the other is one value.
+void Legalizer::defineException(const Instr& call, const Convention& convention, Scratch<Operand>& results) {
+  const std::array<Argument, 2> words = {{{.type = pointer()}, {.type = pointer()}}};
+  Scratch<Operand> registers(function().arena);
+  defineRegisters(words, convention.results, ArgumentPlacer(target(), convention), registers);
+  if (registers.size() != words.size()) fail("the convention has no registers for an exception");
+  for (const auto [stated, placed] : std::views::zip(call.defs().last(words.size()), registers)) {
+    const auto shared = std::ranges::find(results, placed.reg, &Operand::reg);
+    function().replace(stated.value(), (shared == results.end() ? results.emplace_back(placed) : *shared).value());
+  }
 }
 
 }  // namespace cg

@@ -13,4 +13,8 @@ void lowerSwitches(Function& function);
 /// registers and stack slots of their convention. Fills in `Function::frame`.
 void legalize(Function& function);
 
+/// These two need a function as it was read. They leave its control flow analysed.
+void protectStack(Function& function);
+void unwindByJumps(Function& function);
+
 }  // namespace cg

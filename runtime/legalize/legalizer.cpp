@@ -17,7 +17,7 @@ Legalizer::Legalizer(Function& function)
     : Rewriter(Stage::Legalize), splitPhis_(function.arena), dynamicAllocas_(function.arena) {
   start(function);
   hasVectors_ = function.hasVectors();
-  convention_ = &subtarget().convention(function.signature);
+  convention_ = &subtarget().ownConvention(function.signature);
 }
 
 void Legalizer::run() {
@@ -36,6 +36,7 @@ void Legalizer::run() {
   }
   completePhis();
   for (Instr* instr : dynamicAllocas_) lowerDynamicAlloca(*instr);
+  if (subtarget().isInterrupt && current.frame.makesCalls) realignStack();
 
   using Policy = Subtarget::FramePointer;
   FrameFacts& frame = current.frame;
@@ -87,6 +88,7 @@ void Legalizer::lower(Instr& instr) {
     case Op::VaCopy: store(load(pointer(), pointerPlace(instr.input(1)), 0), pointerPlace(instr.input(0)), 0); break;
     case Op::DynamicAlloca:
       if (!target().frame.stackPointer || target().hasLanes) fail("an alloca of dynamic size is not supported");
+      if (subtarget().splitsStack) fail("an alloca of dynamic size is not supported on a split stack");
       frame.movesStackPointer = true;
       return dynamicAllocas_.push_back(&instr);
     case Op::StackSave: replace(build(Op::ReadRegister, typeOf(instr.result()), {stackPointer})); return;

@@ -88,6 +88,7 @@ class Legalizer final : public Rewriter {
   // calls.cpp
   void lowerEntry(Instr& entry);
   void lowerCall(Instr& call);
+  void defineException(const Instr& call, const Convention& convention, Scratch<Operand>& results);
   void lowerReturn(Instr& exit);
   bool fitsInRegisters(std::span<const Argument> results, const Convention& convention) const;
   bool canBeTailCall(const Instr& call, const Signature& signature, const Convention& convention) const;
@@ -136,6 +137,7 @@ class Legalizer final : public Rewriter {
   void lowerInlineFill(Instr& fill);
   void lowerVaArg(Instr& instr);
   void realignSlots();
+  void realignStack();
   void lowerDynamicAlloca(Instr& instr);
   SlotId sharedSlot(SlotId& slot, Slot::Kind kind) const;
 

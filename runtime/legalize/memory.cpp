@@ -202,7 +202,7 @@ void Legalizer::lowerVaArg(Instr& instr) {
 /// An object that needs more alignment than the stack has gets a larger slot, and an address rounded up within it.
 /// So the stack pointer is never realigned, and no frame needs a third base register.
 void Legalizer::realignSlots() {
-  const u32 natural = target().frame.alignment;
+  const u32 natural = subtarget().isInterrupt ? pointer().bytes() : target().frame.alignment;
   if (target().isVerified) return;  // It would refuse the rounding, and judges alignment by the offset in the frame.
   if (std::ranges::all_of(function().slots, [&](const Slot& slot) { return slot.alignment <= natural; })) return;
   const std::span<ValueId> rounded = function().arena.array<ValueId>(function().slots.size());
@@ -215,10 +215,19 @@ void Legalizer::realignSlots() {
     if (!start) {
       const u32 slack = slot.alignment - natural;
       const SlotId larger = function().slots.add({Slot::Kind::Local, slot.size + slack, natural});
+      function().slots[larger].rank = slot.rank;
       start = binary(Op::And, function().address(larger, address.type, static_cast<i32>(slack)), -i64{slot.alignment});
     }
     function().replace(ValueId(i), binary(Op::Add, start, address.offset()));
   }
+}
+
+/// For the functions that an interrupt handler calls.
+void Legalizer::realignStack() {
+  const Operand stackPointer = operand(target().frame.stackPointer);
+  moveTo(*function().blocks[0]->first->next);
+  const ValueId found = build(Op::ReadRegister, pointer(), {stackPointer});
+  perform(Op::WriteRegister, {Operand::of(binary(Op::And, found, -i64{target().frame.alignment})), stackPointer});
 }
 
 /// The outgoing arguments stay at the bottom of the stack, below the new object.

@@ -121,6 +121,7 @@ class Selector final : public Rewriter {
     Instr* whole =
         function().create(selected.op, selected.defCount + original.defCount, selected.useCount + list.size());
     whole->predicate = selected.predicate;
+    whole->flags = original.flags;
     std::ranges::copy(original.defs(), std::ranges::copy(selected.defs(), whole->defs().begin()).out);
     std::ranges::copy(list, std::ranges::copy(selected.uses(), whole->uses().begin()).out);
     for (const Operand& def : whole->defs()) {

@@ -18,6 +18,7 @@ class Clobbers {
     const InstrInfo& info = target.info(instr.op);
     isCall_ = (info.traits & kCall) && instr.useCount > info.useCount;
     units_ = isCall_ ? &target.conventions[instr.attribute(info.useCount)].preserved : info.clobbers;
+    if (isCall_ && instr.has(kClobbersAll)) units_ = &kNoUnits;
   }
 
   explicit operator bool() const { return units_ != nullptr; }
@@ -27,6 +28,8 @@ class Clobbers {
   UnitSet units() const { return !units_ ? UnitSet() : isCall_ ? ~*units_ : *units_; }
 
  private:
+  static constexpr UnitSet kNoUnits{};
+
   const UnitSet* units_ = nullptr;  ///< For a call, those that it preserves.
   bool isCall_ = false;
 };

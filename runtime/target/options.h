@@ -9,6 +9,7 @@
 namespace cg {
 
 enum class FileType : u8 { Assembly, Object, Null };
+enum class ExceptionModel : u8 { OfTriple, Tables, Jumps };
 
 struct Options {
   u32 optimizationLevel = 2;
@@ -17,6 +18,7 @@ struct Options {
   std::string features;  ///< Appended to each function's own: "+a,-b".
   FileType fileType = FileType::Assembly;
   bool positionIndependent = false;
+  ExceptionModel exceptionModel = ExceptionModel::OfTriple;
   bool functionSections = false;
   bool dataSections = false;
 

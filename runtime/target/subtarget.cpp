@@ -18,7 +18,6 @@ constexpr std::string_view kRefusedAttributes[] = {"branch-target-enforcement",
                                                    "function-instrument",
                                                    "instrument-function-entry-inlined",
                                                    "instrument-function-exit-inlined",
-                                                   "interrupt",
                                                    "patchable-function",
                                                    "patchable-function-entry",
                                                    "patchable-function-prefix",
@@ -27,13 +26,12 @@ constexpr std::string_view kRefusedAttributes[] = {"branch-target-enforcement",
                                                    "save-fp",
                                                    "shadowcallstack",
                                                    "sign-return-address",
-                                                   "split-stack",
-                                                   "ssp",
-                                                   "sspreq",
-                                                   "sspstrong",
                                                    "stackrealign",
                                                    "xray-instruction-threshold",
                                                    "zero-call-used-regs"};
+
+/// What a description calls the convention of functions with the attribute "interrupt". LLVM's numbers end below it.
+constexpr u32 kInterruptConvention = 1024;
 
 bool matches(std::string_view pattern, std::string_view text) {
   return fnmatch(std::string(pattern).c_str(), std::string(text).c_str(), 0) == 0;
@@ -85,6 +83,48 @@ Subtarget::FramePointer framePointerPolicy(std::string_view value) {
   return value == "reserved" ? Subtarget::FramePointer::Reserved : Subtarget::FramePointer::Optional;
 }
 
+Subtarget::Protector protectorFor(const Attributes& attributes) {
+  using enum Subtarget::Protector;
+  if (attributes.has("naked")) return None;
+  return attributes.has("sspreq")      ? Always
+         : attributes.has("sspstrong") ? WithAddresses
+         : attributes.has("ssp")       ? WithBuffers
+                                       : None;
+}
+
+void chooseExceptionModel(Machine& machine) {
+  const std::span<const Feature> features = machine.target->features;
+  const auto found = std::ranges::find(features, "sjlj-eh", &Feature::name);
+  const FeatureSet jumps = found == features.end() ? 0 : FeatureSet{1} << (found - features.begin());
+  if (machine.options->exceptionModel == ExceptionModel::Tables) machine.tripleFeatures &= ~jumps;
+  if (machine.options->exceptionModel == ExceptionModel::Jumps) {
+    if (!jumps) fail("'-exception-model=sjlj' is not supported for {}", machine.target->name);
+    machine.tripleFeatures |= jumps;
+  }
+  machine.unwindsByJumps = (machine.tripleFeatures & jumps) != 0;
+}
+
+/// Each holds the address of its function for now, which gets it a section that can take the real addresses.
+void declareExceptionTables(Module& module) {
+  for (const SymbolId id : module.bodies) {
+    const Symbol function = module.symbols[id];
+    if (!function.personality) continue;
+    auto* reference = module.arena.make<DataReference>();
+    *reference = {.bytes = static_cast<u8>(module.pointer.bytes()), .symbol = id};
+    const SymbolId table = module.symbols.add({.name = module.arena.copy(fmt::format("{}$exceptions", function.name)),
+                                               .kind = Symbol::Kind::Variable,
+                                               .linkage = Linkage::Private,
+                                               .defined = true,
+                                               .dsoLocal = true,
+                                               .constant = true,
+                                               .alignment = reference->bytes,
+                                               .comdat = function.comdat,
+                                               .size = reference->bytes,
+                                               .references = {reference, 1}});
+    module.symbols[id].exceptionTable = table;
+  }
+}
+
 void placeByAddressSpace(Module& module, std::string_view prefix) {
   for (Symbol& symbol : module.symbols) {
     if (symbol.kind != Symbol::Kind::Variable || symbol.addressSpace == 0 || !symbol.section.empty()) continue;
@@ -108,6 +148,7 @@ Machine::Machine(std::span<const Target* const> targets, const Options& given, s
     if (processor.empty()) continue;
     target = candidate;
     if (!given.cpu.empty()) processor = given.cpu;
+    chooseExceptionModel(*this);
     return;
   }
   fail("no target supports the triple '{}'", triple);
@@ -129,6 +170,7 @@ void Machine::adopt(Module& module) {
     symbol.alignment = std::max(symbol.alignment, target->lanes.kernelAlignment);
     if (symbol.visibility == Visibility::Default && !symbol.isLocal()) symbol.visibility = Visibility::Protected;
   }
+  if (unwindsByJumps) declareExceptionTables(module);
   const std::span<const std::string_view> names = target->librarySymbols;  // Sorted.
   library.assign(names.size(), {});
   for (u32 i = 0; i < module.symbols.size(); ++i) {
@@ -162,12 +204,14 @@ Subtarget::Subtarget(Machine& owner, const Attributes& given)
       tailCalls(attributes.value("disable-tail-calls") != "true"),
       jumpTables(attributes.value("no-jump-tables") != "true" && !(features & target.executeOnly)),
       naked(attributes.has("naked")),
+      isInterrupt(attributes.has("interrupt")),
+      splitsStack(attributes.has("split-stack") && !naked),
+      protector(protectorFor(attributes)),
       framePointer(naked ? FramePointer::Optional : framePointerPolicy(attributes.value("frame-pointer"))) {
   for (const std::string_view name : kRefusedAttributes) {
     const Attributes::Entry* entry = attributes.find(name);
     if (!entry || entry->value == "false" || entry->value == "none" || entry->value == "skip") continue;
-    const auto excuses = [&](const FeatureNote& note) { return note.text == name && note.applies(features); };
-    if (std::ranges::none_of(target.needlessAttributes, excuses)) fail("the attribute '{}' is not supported", name);
+    fail("the attribute '{}' is not supported", name);
   }
   const std::string_view stackAlignment = attributes.value("alignstack");
   u32 wanted = 0;
@@ -205,6 +249,16 @@ const Convention& Subtarget::convention(const Signature& signature) const {
     if (listed && candidate.applies(features, signature.variadic)) return candidate;
   }
   fail("the calling convention 'cc {}' is not supported", signature.convention);
+}
+
+const Convention& Subtarget::ownConvention(Signature signature) const {
+  if (!isInterrupt) return convention(signature);
+  signature.convention = kInterruptConvention;
+  if (std::ranges::none_of(target.conventions, [](const Convention& each) {
+        return std::ranges::contains(each.numbers, kInterruptConvention);
+      }))
+    fail("the attribute 'interrupt' is not supported");
+  return convention(signature);
 }
 
 }  // namespace cg

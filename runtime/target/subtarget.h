@@ -18,6 +18,7 @@ struct Machine {
   std::string triple;
   std::string_view processor;  ///< From the options, or else the triple's.
   FeatureSet tripleFeatures = 0;
+  bool unwindsByJumps = false;    ///< Exceptions use setjmp and longjmp, which rules see as the feature "sjlj-eh".
   std::vector<SymbolId> library;  ///< The module's symbol for each of Target::librarySymbols.
   std::vector<std::string> warnings;
   /// The variables in shared memory that functions other than kernels use, each with the address that it has in all.
@@ -37,6 +38,8 @@ struct Machine {
 /// Functions with the same attributes share one.
 struct Subtarget {
   enum class FramePointer : u8 { Optional, Reserved, UnlessLeaf, Always };
+  /// Which functions get a stack protector.
+  enum class Protector : u8 { None, WithBuffers, WithAddresses, Always };
 
   /// Refuses the attributes and features that it cannot honour.
   Subtarget(Machine& owner, const Attributes& given);
@@ -50,6 +53,9 @@ struct Subtarget {
   bool tailCalls;
   bool jumpTables;
   bool naked;
+  bool isInterrupt;  ///< Its stack may be aligned only to a word.
+  bool splitsStack;
+  Protector protector;
   FramePointer framePointer = FramePointer::Optional;
   UnitSet reserved;
   UnitSet withheld;  ///< Not reserved, but not allocated either.
@@ -69,6 +75,8 @@ struct Subtarget {
   /// The power of two that holds so many bits, but no less than the narrowest legal integer above i1.
   Type widened(u32 bits) const { return Type::integer(std::max(narrowest_, std::bit_ceil(bits))); }
   const Convention& convention(const Signature& signature) const;
+  /// The one that a function with this signature follows itself.
+  const Convention& ownConvention(Signature signature) const;
 
  private:
   std::vector<LegalType> legalTypes_;

@@ -498,9 +498,8 @@ struct Target {
   bool choosesEncodings;  ///< Some instruction has several.
   bool writesDebugInfo;   ///< Its FormatExtension has a DebugWriter.
   FeatureSet requiredFeatures;
-  FeatureSet bigEndian;                             ///< The feature that makes it so, if any.
-  std::span<const FeatureNote> refusals;            ///< Each says what is not supported.
-  std::span<const FeatureNote> needlessAttributes;  ///< Attributes of functions that ask for nothing here.
+  FeatureSet bigEndian;                   ///< The feature that makes it so, if any.
+  std::span<const FeatureNote> refusals;  ///< Each says what is not supported.
   std::span<const CodeMode> modes;
 
   std::span<const RegisterInfo> registers;  ///< Entry 0 is `kNoReg`.

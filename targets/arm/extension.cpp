@@ -26,7 +26,11 @@ constexpr u8 kCompactModel = 0x80;  ///< Plus the number of a standard personali
 
 bool canUnwind(const Function& function) {
   const Attributes& attributes = function.module->attributes[function.module->symbols[function.symbol].attributes];
-  return !attributes.has("nounwind") || attributes.has("uwtable");
+  return !attributes.has("nounwind") || attributes.has("uwtable") || !function.exceptions.calls.empty();
+}
+
+bool hasHandlers(const Function& function) {
+  return !function.exceptions.calls.empty() && !function.subtarget->machine.unwindsByJumps;
 }
 
 u32 registerBytes(const Target& target, const FrameStep& save) { return target.classes[save.registerClass].bytes; }
@@ -83,11 +87,15 @@ void undoPrologue(const Target& target, std::span<const FrameStep> prologue, u8 
 }
 
 /// The words of a function's entry, most significant byte first. `framePointer` is an encoding.
-void writeEntry(const Target& target, std::span<const FrameStep> prologue, u8 framePointer, std::vector<u8>& entry) {
+void writeEntry(const Target& target, std::span<const FrameStep> prologue, u8 framePointer, bool hasPersonality,
+                std::vector<u8>& entry) {
   entry.push_back(kCompactModel);
   undoPrologue(target, prologue, framePointer, entry);
-  if (entry.size() > 4) {  // Routine 1 takes a count of further words.
-    if (entry.size() / 4 > UINT8_MAX) fail("the prologue is too long for an unwind table");
+  if (entry.size() / 4 > UINT8_MAX) fail("the prologue is too long for an unwind table");
+  // All routines but the first standard one take a count of further words.
+  if (hasPersonality) {
+    entry[0] = (entry.size() - 1) / 4;
+  } else if (entry.size() > 4) {
     entry[0] = kCompactModel + 1;
     entry.insert(entry.begin() + 1, entry.size() / 4);
   }
@@ -106,28 +114,29 @@ class Extension final : public FormatExtension {
   /// The summary is the entry, or nothing if the function cannot unwind.
   void summarize(const Function& function, std::vector<u8>& entry) const override {
     const Target& target = function.subtarget->target;
-    if (canUnwind(function))
-      writeEntry(target, function.prologue, target.registers[function.subtarget->mode->framePointer].encoding, entry);
+    const u8 framePointer = target.registers[function.subtarget->mode->framePointer].encoding;
+    if (canUnwind(function)) writeEntry(target, function.prologue, framePointer, hasHandlers(function), entry);
   }
 
   void addFunction(Object& object, SymbolId function, std::span<const u8> entry) override {
-    const SectionId code = object.symbols[function].section;
-    const SectionId index = tableFor(object, code, indexes_, ".ARM.exidx", SHT_ARM_EXIDX);
-    const u64 start = addPointer(object, index, code, object.symbols[function].value);
-    if (entry.empty()) {
-      addWord(object, index, kCannotUnwind);
+    if (entry.size() > 4) {
+      addWord(object, startLongEntry(object, function, {}, entry), 0);  // The end of the list of handlers.
       return;
     }
-    // Nothing calls the personality routine by name, so this is what makes the linker keep it.
-    const u32 routine = entry[0] - kCompactModel;
-    if (!routines_[routine]) routines_[routine] = object.findOrDeclare(kRoutineNames[routine]);
-    object.sections[index].relocations.push_back({.offset = start, .symbol = routines_[routine], .type = R_ARM_NONE});
-    if (entry.size() == 4) return addWords(object, index, entry);
+    const SectionId index = startIndexEntry(object, function, entry);
+    if (entry.empty()) {
+      addWord(object, index, kCannotUnwind);
+    } else {
+      addWords(object, index, entry);
+    }
+  }
 
-    const SectionId table = tableFor(object, code, tables_, ".ARM.extab", SHT_PROGBITS);
-    addPointer(object, index, table, object.sections[table].size);
-    addWords(object, table, entry);
-    addWord(object, table, 0);  // The end of the list of handlers.
+  void addFunctionWithHandlers(Object& object, SymbolId function, std::span<const u8> entry,
+                               const ExceptionTable& handlers) override {
+    Section& table = object.sections[startLongEntry(object, function, handlers.personality, entry)];
+    const u64 start = table.append(handlers.bytes, handlers.bytes.size(), 4);
+    for (const DataReference& type : handlers.types)
+      table.relocations.push_back({start + type.offset, 0, type.symbol, R_ARM_TARGET2, 4});
   }
 
   void finishObject(Object& object, const EmitContext& context) override {
@@ -145,13 +154,28 @@ class Extension final : public FormatExtension {
       } else if (step.kind == FrameStep::Kind::SetFramePointer) {
         text << "\t.setfp\t" << target.registers[function.subtarget->mode->framePointer].name << ", sp, #"
              << step.amount << '\n';
-      } else {
+      } else if (step.kind == FrameStep::Kind::Save) {
         const bool core = registerBytes(target, step) == 4;
         text << (core ? "\t.save\t{" : "\t.vsave\t{");
         for (u64 mask = step.amount; mask != 0; mask &= mask - 1) {
           text << (core ? 'r' : 'd') << std::countr_zero(mask) << (std::has_single_bit(mask) ? "}\n" : ", ");
         }
       }
+    }
+  }
+
+  void printHandlers(Text& text, const ExceptionTable& table, const SymbolNames& names) const override {
+    text << "\t.personality\t" << names[table.personality] << "\n\t.handlerdata\n";
+    auto type = table.types.begin();
+    for (size_t at = 0; at < table.bytes.size(); at += 4) {
+      text << (at % 32 == 0 ? "\t.long\t" : ", ");
+      if (type != table.types.end() && type->offset == at) {
+        text << names[type++->symbol] << "(TARGET2)";
+      } else {
+        const std::span<const u8> word = table.bytes.subspan(at);
+        text << fmt::format("0x{:02x}{:02x}{:02x}{:02x}", word[3], word[2], word[1], word[0]);
+      }
+      if (at % 32 == 28 || at + 4 == table.bytes.size()) text << '\n';
     }
   }
 
@@ -164,10 +188,20 @@ class Extension final : public FormatExtension {
       if (open_.start) fail("the last '.fnstart' has no '.fnend'");
       open_ = {operands.here()};
     } else if (name == ".fnend") {
-      if (!open_.start) fail("this has no '.fnstart'");
-      std::vector<u8> entry;
-      if (open_.canUnwind) writeEntry(operands.target(), open_.prologue, open_.framePointer, entry);
-      addFunction(object, std::exchange(open_.start, {}), entry);
+      const std::vector<u8> entry = openEntry(operands);
+      if (open_.hasHandlers) {
+        operands.switchTo(object.symbols[open_.start].section);
+      } else if (open_.personality) {
+        startLongEntry(object, open_.start, open_.personality, entry);
+      } else {
+        addFunction(object, open_.start, entry);
+      }
+      open_ = {};
+    } else if (name == ".personality") {
+      open_.personality = operands.symbol();
+    } else if (name == ".handlerdata") {
+      if (std::exchange(open_.hasHandlers, true) || !open_.canUnwind) fail("this function can have no more handlers");
+      operands.switchTo(startLongEntry(object, open_.start, open_.personality, openEntry(operands)));
     } else if (name == ".cantunwind") {
       open_.canUnwind = false;
     } else if (name == ".pad") {
@@ -190,13 +224,46 @@ class Extension final : public FormatExtension {
  private:
   /// What the directives since `.fnstart` have said.
   struct OpenFunction {
-    SymbolId start;
+    SymbolId start, personality;
     bool canUnwind = true;
+    bool hasHandlers = false;
     u8 framePointer = 0;
     std::vector<FrameStep> prologue;
   };
   using TableByCode = std::unordered_map<u32, SectionId>;
   static constexpr std::string_view kRoutineNames[] = {"__aeabi_unwind_cpp_pr0", "__aeabi_unwind_cpp_pr1"};
+
+  std::vector<u8> openEntry(const DirectiveReader& operands) const {
+    if (!open_.start) fail("this has no '.fnstart'");
+    if (open_.personality && !open_.canUnwind) fail("a function that cannot unwind has no personality");
+    std::vector<u8> entry;
+    if (open_.canUnwind)
+      writeEntry(operands.target(), open_.prologue, open_.framePointer, static_cast<bool>(open_.personality), entry);
+    return entry;
+  }
+
+  /// Adds the first of the function's two words in the index.
+  SectionId startIndexEntry(Object& object, SymbolId function, std::span<const u8> compactEntry) {
+    const SectionId code = object.symbols[function].section;
+    const SectionId index = tableFor(object, code, indexes_, ".ARM.exidx", SHT_ARM_EXIDX);
+    const u64 start = addPointer(object, index, object.sectionSymbol(code), object.symbols[function].value);
+    if (compactEntry.empty()) return index;
+    // Nothing calls a standard personality routine by name, so this is what makes the linker keep it.
+    const u32 routine = compactEntry[0] - kCompactModel;
+    if (!routines_[routine]) routines_[routine] = object.findOrDeclare(kRoutineNames[routine]);
+    object.sections[index].relocations.push_back({.offset = start, .symbol = routines_[routine], .type = R_ARM_NONE});
+    return index;
+  }
+
+  /// Puts the entry in the second table, and returns that. What the personality routine reads is to follow.
+  SectionId startLongEntry(Object& object, SymbolId function, SymbolId personality, std::span<const u8> entry) {
+    const SectionId index = startIndexEntry(object, function, personality ? std::span<const u8>() : entry);
+    const SectionId table = tableFor(object, object.symbols[function].section, tables_, ".ARM.extab", SHT_PROGBITS);
+    addPointer(object, index, object.sectionSymbol(table), alignUp(object.sections[table].size, 4));
+    if (personality) addPointer(object, table, personality, 0);
+    addWords(object, table, entry);
+    return table;
+  }
 
   void readSave(DirectiveReader& operands, u32 bytes) {
     const Target& target = operands.target();
@@ -245,9 +312,8 @@ class Extension final : public FormatExtension {
     }
   }
 
-  static u64 addPointer(Object& object, SectionId from, SectionId to, u64 offset) {
+  static u64 addPointer(Object& object, SectionId from, SymbolId base, u64 offset) {
     const u64 place = object.sections[from].append({}, 4, 4);
-    const SymbolId base = object.sectionSymbol(to);
     object.sections[from].relocations.push_back({place, static_cast<i64>(offset), base, R_ARM_PREL31, 4});
     return place;
   }

@@ -1,5 +1,4 @@
 ; What an ARM processor cannot do is refused by name.
-; RUN: -mtriple=armv7a-linux-gnueabihf
 ; RUN: -mtriple=thumbv7m-none-eabi -mattr=-thumb-mode
 ; RUN: -mtriple=armv6-linux-gnueabihf -mattr=+thumb-mode
 ; RUN: -mtriple=thumbv6m-none-eabi -mattr=+execute-only

@@ -6,6 +6,6 @@ define void @plain() {
   ret void
 }
 
-define void @guarded() sspreq {
+define void @guarded() safestack {
   ret void
 }

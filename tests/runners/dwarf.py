@@ -14,7 +14,8 @@ from pathlib import Path
 
 from assembly import check_round_trip
 from programs import ASSEMBLERS
-from toolchain import BOUNDED, CLANG, GCC, QEMU, TESTS, TRIPLE, Failure, argument_parser, check_all, run
+from toolchain import A32, BOUNDED, CLANG, GCC, QEMU, TESTS, THUMB1, THUMB2, TRIPLE, Failure
+from toolchain import argument_parser, check_all, run
 
 SOURCES = TESTS / "debugging"
 VARIANTS = {
@@ -139,9 +140,11 @@ def check_source(compiler, source, variant, folder):
             raise Failure(f"gdb does not print '{text}' in its place:\n{transcript}")
 
 
-def step_through(compiler, source, front_end_flags, flags, folder):
+def step_through(compiler, source, front_end_flags, flags, folder, machine=A32):
     module = compile_source(source, ["-g", *front_end_flags], folder)
-    program = link(translate(compiler, flags, module, folder / "stepped.o"))
+    made = translate(compiler, flags, module, folder / "stepped.o")
+    machine.adapt(made)
+    program = link(made)
     transcript = debug(program, f"source {Path(__file__).resolve().with_name('gdb_stepper.py')}")
     if "REPORT" not in transcript:
         raise Failure(f"the stepper did not finish:\n{transcript[-2000:]}")
@@ -166,6 +169,11 @@ def check_stepping(compiler, source, folder):
             raise Failure(f"with {flags}, variables are shown {report['shown']} times, and not {report['missing']}")
 
 
+def check_split_stack(compiler, machine, folder):
+    flags = ["-O2", "-fsplit-stack", f"--target={machine.triple}", *machine.flags]
+    step_through(compiler, SOURCES / "split_stack.c", flags, ["-O2"], folder, machine)
+
+
 def check_damage(compiler, folder):
     module = folder / "module.ll"
     module.write_text(MODULE)
@@ -187,6 +195,8 @@ def main():
         for source in sorted(SOURCES.iterdir()):
             cases |= {f"{source.name}-{name}": partial(check_source, compiler, source, name) for name in VARIANTS}
         cases["stepping"] = partial(check_stepping, compiler, SOURCES / "stepping.c")
+        for machine in A32, THUMB2, THUMB1:
+            cases[f"split-stack-{machine.triple}"] = partial(check_split_stack, compiler, machine)
         cases["damage"] = partial(check_damage, compiler)
     check_all(lambda check, folder: check(folder), cases, arguments.keep)
 

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Builds examples/firmware for several Cortex-M processors, in several ways, and runs it on QEMU's boards."""
+"""Runs examples/firmware for several Cortex-M processors, and handlers for a Cortex-A, on QEMU's boards."""
 
 from assembly import check_round_trip
-from toolchain import BOUNDED, TESTS, Failure, argument_parser, check_all, run
+from toolchain import BOUNDED, TESTS, Failure, argument_parser, check_all, run, verify_flags
 
 EXAMPLE = TESTS.parent / "examples/firmware"
 # The triple, the processor, the board, and where its vectors are. A Cortex-M33 also runs code for a Cortex-M23.
@@ -14,6 +14,7 @@ BOARDS = [
     ("thumbv8m.base-none-eabi", "cortex-m23", "mps2-an505", 0x10000000),
     ("thumbv8m.main-none-eabihf", "cortex-m33", "mps2-an505", 0x10000000),
 ]
+QEMU = ["qemu-system-arm", "-nodefaults", "-display", "none", "-semihosting"]
 VARIANTS = {"O2": ["-O2"], "O0": ["-O0", "-g"], "execute-only": ["-O2", "-mexecute-only"]}
 
 
@@ -34,17 +35,28 @@ def check(compiler, board, flags, folder):
     for made in objects:
         program = made.with_suffix(".elf")
         run("ld.lld-22", f"--defsym=BASE={base}", "-T", EXAMPLE / "firmware.ld", "-e", "reset", made, "-o", program)
-        run("qemu-system-arm", "-M", machine, "-nodefaults", "-display", "none", "-semihosting", "-kernel", program)
+        run(*QEMU, "-M", machine, "-kernel", program)
     if "-mexecute-only" in flags:
         if " AXy " not in run("llvm-readelf-22", "-S", direct) or ".word" in run("llvm-objdump-22", "-d", direct):
             raise Failure("the code is not execute-only")
 
 
+def check_handlers(compiler, triple, level, folder):
+    module, made, program = folder / "handlers.bc", folder / "handlers.o", folder / "handlers.elf"
+    front_end = ["clang-22", f"--target={triple}", "-mfloat-abi=soft", level, "-c", "-emit-llvm"]
+    run(*front_end, TESTS / "firmware/handlers.c", "-o", module)
+    run(*BOUNDED, compiler, level, *verify_flags(compiler), "-filetype=obj", module, "-o", made)
+    run("ld.lld-22", "--image-base=0x40100000", "-e", "reset", made, "-o", program)
+    run(*QEMU, "-M", "virt", "-cpu", "cortex-a15", "-kernel", program, timeout=20)
+
+
 def main():
     arguments = argument_parser(__doc__).parse_args()
-    cases = {f"{board[1]}-{name}": (board, flags) for board in BOARDS for name, flags in VARIANTS.items()}
+    cases = {f"{board[1]}-{name}": (check, board, flags) for board in BOARDS for name, flags in VARIANTS.items()}
     del cases["cortex-m0-execute-only"]
-    check_all(lambda case, folder: check(arguments.cc, *case, folder), cases, arguments.keep)
+    for triple in "armv7a-none-eabi", "thumbv7a-none-eabi":
+        cases |= {f"handlers-{triple}{level}": (check_handlers, triple, level) for level in ("-O0", "-O2")}
+    check_all(lambda case, folder: case[0](arguments.cc, *case[1:], folder), cases, arguments.keep)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compiles self-checking programs (tests/programs/*.c and *.ll) in every way that we support, and runs them.
+"""Compiles self-checking programs (tests/programs/*.c, *.cpp and *.ll) in every way that we support, and runs them.
 
 A program passes by exiting with status 0. Comments at the start of a line add to the commands:
   CFLAGS: ...    for clang            FLAGS: ...     for the compiler under test
@@ -114,7 +114,7 @@ def check(compiler, source, variant, folder):
 
 def main():
     parser = argument_parser(__doc__)
-    everything = sorted(path for pattern in ("*.c", "*.ll") for path in (TESTS / "programs").glob(pattern))
+    everything = sorted(path for pattern in ("*.c", "*.cpp", "*.ll") for path in (TESTS / "programs").glob(pattern))
     parser.add_argument("files", nargs="*", type=Path, default=everything)
     arguments = parser.parse_args()
     cases = {}

@@ -70,7 +70,8 @@ TEST(Assembler, SaysWhatIsWrong) {
       {".thumb; itt eq; beq 1f; moveq r0, r1; 1:", "must be the last"},
       {".thumb; ite eq; moveq r0, r1", "is missing"},
       {".thumb; 1: cbz r0, 1b", "out of reach"},
-      {".fnstart\n.personality p", "not supported"},
+      {".fnstart\n.personality p\n.cantunwind\n.fnend", "has no personality"},
+      {".handlerdata", "no '.fnstart'"},
       {".fnend", "no '.fnstart'"},
       {".fnstart\n.save {d8}", "other registers"},
   };

@@ -11,6 +11,7 @@ enum Rule : u8 {
   kSavedAt = 0x05,
   kRestored = 0x06,
   kUnknown = 0x07,
+  kInRegister = 0x09,
   kRememberRules = 0x0A,
   kRecallRules = 0x0B,
   kFrameFrom = 0x0C,
@@ -33,6 +34,8 @@ class FrameRules {
       if (!step.isCode()) continue;
       // The jump over a literal pool takes the location of what follows.
       if (step.role == Step::Role::Exit && listing_.labelOf(step)) continue;
+      if (passing_ && step.instr->defCount > 0 && step.instr->def().reg == passing_)
+        markRestored(std::exchange(passing_, kNoReg), step.end());
       if (step.role != Step::Role::Exit) endEpilogue(step.offset);
       if (step.role == Step::Role::Prologue) followPrologue(step);
       if (step.role == Step::Role::Exit) followEpilogue(step);
@@ -60,14 +63,22 @@ class FrameRules {
     if (!state_.isFromFramePointer) at(offset).byte(kFrameDistance).number(depth);
   }
 
-  /// How far one instruction of an allocation moves the stack pointer. The last takes what the others leave.
+  /// How far one instruction of an allocation moves the stack pointer. The last takes what the others leave, and so
+  /// does one that has the distance in a register.
   u64 shareOf(const Instr& instr, const FrameStep& allocation) {
-    if (!instr.has(kGlued)) return allocation.amount - std::exchange(moved_, 0);
+    if (!writesStackPointer(instr)) return 0;
     const auto amount = std::ranges::find_if(instr.uses(), &Operand::isImmediate);
-    if (!writesStackPointer(instr) || amount == instr.uses().end()) return 0;
-    const u64 share = std::abs(listing_.function.immediate(*amount));
-    moved_ += share;
+    u64 share = instr.has(kGlued) && amount != instr.uses().end() ? std::abs(listing_.function.immediate(*amount)) : 0;
+    if (share == 0) share = allocation.amount - moved_;
+    moved_ = (moved_ + share) % allocation.amount;
     return share;
+  }
+
+  /// The registers of a pop. Zero for any other instruction of an epilogue.
+  u64 listOf(const Instr& instr) const {
+    return instr.defCount == 0 && instr.useCount == 1 && instr.use(0).isImmediate()
+               ? listing_.function.immediate(instr.use(0))
+               : 0;
   }
 
   bool writesStackPointer(const Instr& instr) const {
@@ -85,6 +96,7 @@ class FrameRules {
   void followPrologue(const Step& step) {
     const FrameStep& action = prologue_[state_.stepsDone];
     if (action.kind == FrameStep::Kind::Allocate) setDepth(state_.depth + shareOf(*step.instr, action), step.end());
+    if (action.kind == FrameStep::Kind::CheckStack) followStackCheck(step);
     if (step.instr->has(kGlued)) return;
     if (action.kind == FrameStep::Kind::Save) save(action, step.end());
     if (action.kind == FrameStep::Kind::SetFramePointer) {
@@ -93,6 +105,26 @@ class FrameRules {
     }
     ++state_.stepsDone;
     body_ = state_;
+  }
+
+  /// A branch skips the way to a new segment, which ends in a return.
+  void followStackCheck(const Step& step) {
+    if ((step.traits & kJumps) && !step.instr->isPredicated()) {
+      at(step.end()).byte(kRecallRules);
+      pushed_ = {listing_.function.briefSaves.front().registers};
+      state_.depth = bytesOf(pushed_.front());
+    }
+    const auto brief = std::ranges::find(listing_.function.briefSaves, step.instr, &BriefSave::instr);
+    if (brief == listing_.function.briefSaves.end()) return;
+    if (!brief->isPop) {
+      save(pushed_.emplace_back(brief->registers), step.end());
+      if (pushed_.size() == 1) rules_.byte(kRememberRules);
+      return;
+    }
+    const FrameStep undone = pushed_.back();
+    pushed_.pop_back();
+    setDepth(state_.depth - bytesOf(undone), step.end());
+    restore(undone, brief->registers.amount, step.end());
   }
 
   void save(const FrameStep& action, u32 offset) {
@@ -106,21 +138,31 @@ class FrameRules {
     });
   }
 
+  /// The next registers of a save that takes several pops to undo.
+  u64 takeLowest(u64 saved, int count) {
+    u64 rest = saved & ~popped_;
+    for (; count > 0; --count) rest &= rest - 1;
+    const u64 taken = saved & ~popped_ & ~rest;
+    popped_ = rest == 0 ? 0 : popped_ | taken;
+    return taken;
+  }
+
   void followEpilogue(const Step& step) {
     const Instr& instr = *step.instr;
     if (step.traits & kJumps) return endEpilogue(step.end());
     if (state_.stepsDone > 0 && prologue_[state_.stepsDone - 1].kind == FrameStep::Kind::SetFramePointer)
       --state_.stepsDone;
     if (state_.stepsDone == 0) return;
-    const FrameStep& action = prologue_[state_.stepsDone - 1];
+    FrameStep action = prologue_[state_.stepsDone - 1];
     // Before the saved registers come back, the stack pointer may be set from the frame pointer, or a spare reloaded.
     const bool isSave = action.kind == FrameStep::Kind::Save;
-    if (isSave ? instr.defCount > 0 || instr.has(kGlued) : !writesStackPointer(instr)) return;
-    if (!instr.has(kGlued)) --state_.stepsDone;
+    if (isSave ? listOf(instr) == 0 : !writesStackPointer(instr)) return;
+    if (isSave) action.amount = takeLowest(action.amount, std::popcount(listOf(instr)));
+    const u64 depth = state_.depth - (isSave ? bytesOf(action) : shareOf(instr, action));
+    if (moved_ == 0 && popped_ == 0) --state_.stepsDone;
 
     bool losesFramePointer = false;
     if (isSave) forEachSaved(action, [&](Reg reg) { losesFramePointer |= reg == framePointer_; });
-    const u64 depth = state_.depth - (isSave ? bytesOf(action) : shareOf(instr, action));
     const bool keepsRules = state_.isFromFramePointer && !losesFramePointer;
     if (keepsRules && (!isSave || instr.isPredicated())) {
       state_.depth = depth;
@@ -135,19 +177,29 @@ class FrameRules {
     setDepth(depth, step.end());
     if (!keepsRules && std::exchange(state_.isFromFramePointer, false))
       at(step.end()).byte(kFrameFrom).number(numberOf(target_.frame.stackPointer)).number(depth);
-    if (isSave) restore(action, step.end());
+    if (isSave) restore(action, listOf(instr), step.end());
   }
 
-  void restore(const FrameStep& action, u32 offset) {
-    forEachSaved(action, [&](Reg reg) {
-      const u32 number = numberOf(reg);
-      number < kShortLimit ? at(offset).byte(kShortRestored | number) : at(offset).byte(kRestored).number(number);
+  void markRestored(Reg reg, u32 offset) {
+    const u32 number = numberOf(reg);
+    number < kShortLimit ? at(offset).byte(kShortRestored | number) : at(offset).byte(kRestored).number(number);
+  }
+
+  /// A register that no pop can name comes back by way of another.
+  void restore(const FrameStep& saved, u64 popped, u32 offset) {
+    forEachSaved(saved, [&](Reg reg) {
+      if (saved.amount == popped) return markRestored(reg, offset);
+      passing_ = reg;
+      const Reg holder = target_.registerWithEncoding(saved.registerClass, std::countr_zero(popped));
+      at(offset).byte(kInRegister).number(numberOf(reg)).number(numberOf(holder));
     });
   }
 
   void endEpilogue(u32 offset) {
     if (std::exchange(hasRemembered_, false) && offset < listing_.size) at(offset).byte(kRecallRules);
-    if (body_.stepsDone == prologue_.size()) state_ = body_;
+    if (body_.stepsDone != prologue_.size()) return;
+    state_ = body_;
+    popped_ = 0;
   }
 
   const Listing& listing_;
@@ -156,6 +208,9 @@ class FrameRules {
   Bytes& rules_;
   Reg framePointer_ = listing_.function.subtarget->mode->framePointer;
   State state_, body_;
+  std::vector<FrameStep> pushed_;  ///< By the stack check.
+  Reg passing_ = kNoReg;
+  u64 popped_ = 0;  ///< Of the current save so far.
   u32 offset_ = 0;
   u64 moved_ = 0;  ///< By the current group so far.
   bool hasRemembered_ = false;

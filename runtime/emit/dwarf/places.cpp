@@ -18,7 +18,7 @@ Places::Places(const Listing& listing, std::span<const u32> followed, Arena& are
       target_(listing.target),
       registerCount_(target_.registers.size()),
       followed_(followed),
-      preserved_(function_.subtarget->convention(function_.signature).preserved),
+      preserved_(function_.subtarget->ownConvention(function_.signature).preserved),
       flow_(arena),
       nodes_(arena),
       effects_(arena),

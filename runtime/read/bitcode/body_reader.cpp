@@ -256,6 +256,8 @@ class BitcodeBodyReader : public BodyReader {
       case Code::VaArg: return readVaArg();
       case Code::Phi: return readPhi();
       case Code::Call: return readCall();
+      case Code::Invoke: return readInvoke();
+      case Code::LandingPad: return readLandingPad();
       case Code::CallBranch: return readCallBranch();
       case Code::Store:
       case Code::AtomicStore: readStore(code == Code::AtomicStore); break;
@@ -265,9 +267,7 @@ class BitcodeBodyReader : public BodyReader {
       case Code::IndirectBranch: readIndirectBranch(); break;
       case Code::Return: builder_.ret(record_.empty() ? SourceValue() : takeValue()); break;
       case Code::Unreachable: builder_.unreachable(); break;
-      case Code::Invoke: refuse("invoke");
-      case Code::Resume: refuse("resume");
-      case Code::LandingPad: refuse("landingpad");
+      case Code::Resume: builder_.resume(takeValue()); break;
       case Code::CleanupReturn: refuse("cleanupret");
       case Code::CatchReturn: refuse("catchret");
       case Code::CatchPad: refuse("catchpad");
@@ -463,6 +463,28 @@ class BitcodeBodyReader : public BodyReader {
     if (bit(packed, 17)) takeFlags();
     takeCallOperands(site);
     return builder_.call(site);
+  }
+
+  SourceValue readInvoke() {
+    CallSite site = {.attributes = takeAttributes()};
+    const u64 packed = record_.take();
+    site.convention = zeroExtend(packed, 10);
+    require(bit(packed, 13), "an invoke does not state its function type");
+    const u32 normal = record_.takeIndex();
+    const u32 unwind = record_.takeIndex();
+    takeCallOperands(site);
+    return builder_.invoke(site, normal, unwind);
+  }
+
+  SourceValue readLandingPad() {
+    TypeRef type = takeType();
+    const bool isCleanup = record_.take() != 0;
+    operands_.clear();
+    for (u64 left = record_.take(); left > 0; --left) {
+      record_.take();  // Its type says whether it is a filter.
+      operands_.push_back(takeValue());
+    }
+    return builder_.landingPad(type, isCleanup, operands_);
   }
 
   SourceValue readCallBranch() {

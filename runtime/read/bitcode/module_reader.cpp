@@ -292,12 +292,12 @@ void BitcodeModule::readFunction(Record& record) {
   record.takeOptional();  // DLL storage
   symbol.comdat = takeComdat(record);
   refuseIfStated(record, "a function with prefix data");
-  record.takeOptional();  // A personality matters only to landing pads.
+  const u64 personality = record.takeOptional();
   symbol.dsoLocal = record.takeOptional();
   const u64 addressSpace = record.empty() ? builder_->layout.programSpace : record.take();
   refusePartition(record);
   if (symbol.defined) definitions_.emplace_back(module_.symbols.size());
-  declare(symbol, global, addressSpace, 0);
+  declare(symbol, global, addressSpace, personality);
 }
 
 void BitcodeModule::readAlias(Record& record, Symbol::Kind kind) {

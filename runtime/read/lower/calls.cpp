@@ -144,8 +144,9 @@ const Global* FunctionBuilder::directCallee(const CallSite& site) const {
   return nullptr;
 }
 
-Instr& FunctionBuilder::createCall(Op op, const CallSite& site, u32 leadingUses) {
-  Instr& instr = *function_->create(op, resultCount(site.type), leadingUses + partCount(site.arguments));
+Instr& FunctionBuilder::createCall(Op op, const CallSite& site, u32 leadingUses, u32 trailingResults) {
+  Instr& instr =
+      *function_->create(op, resultCount(site.type) + trailingResults, leadingUses + partCount(site.arguments));
   Operand* out = instr.uses().data() + leadingUses;
   for (const SourceValue& argument : site.arguments) out = writeParts(out, argument);
   return instr;
@@ -165,12 +166,33 @@ SourceValue FunctionBuilder::call(const CallSite& site) {
   }
   refuseBundle(site);
   if (site.callee.isConstant(Constant::Kind::InlineAsm)) return inlineAsm(Op::InlineAsm, site, {});
+  return callFunction(site, callee, 0);
+}
 
+SourceValue FunctionBuilder::invoke(const CallSite& site, u32 normal, u32 unwind) {
+  checkArguments(site);
+  refuseBundle(site);
+  const Global* callee = directCallee(site);
+  if ((callee && callee->intrinsic) || site.callee.isConstant(Constant::Kind::InlineAsm))
+    refuse("an invoke of an intrinsic or of inline assembly");
+  require(normal != unwind, "an invoke returns to its landing pad");
+  const SourceValue result = callFunction(site, callee, 2);
+  Instr& call = *block_->last;
+  for (u32 i = call.defCount - 2; i < call.defCount; ++i)
+    function_->define(call, i, function_->newValue(owner_.module.pointer));
+  addTarget(normal);
+  addTarget(unwind);
+  ++invokeCount_;
+  endBlock();
+  return result;
+}
+
+SourceValue FunctionBuilder::callFunction(const CallSite& site, const Global* callee, u32 trailingResults) {
   Signature signature =
       describe(site.type, site.arguments, *site.attributes, callee ? callee->attributes : kNoAttributes);
   signature.convention = site.convention;
   signature.tail = site.tail;
-  Instr& instr = createCall(Op::Call, site, 2);
+  Instr& instr = createCall(Op::Call, site, 2, trailingResults);
   instr.use(0) = operand(site.callee);
   instr.use(1) = attribute(function_->signatures.size());
   function_->signatures.push_back(signature);

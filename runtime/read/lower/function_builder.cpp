@@ -18,6 +18,8 @@ void FunctionBuilder::begin(Function& function, u32 blockLimit) {
   targets_.clear();
   incoming_.clear();
   phis_.clear();
+  pads_.clear();
+  if (!typeNumbers_.empty()) typeNumbers_ = decltype(typeNumbers_)();  // Clearing takes time for each bucket.
   placeholders_.clear();
   decidedBranches_.clear();
   results_.clear();
@@ -26,7 +28,7 @@ void FunctionBuilder::begin(Function& function, u32 blockLimit) {
   assignments_.clear();
   allocas_.clear();
   blocksAsRead_.clear();
-  instructionCount_ = locatedRecords_ = 0;
+  instructionCount_ = invokeCount_ = locatedRecords_ = 0;
   wantsAssignments_ = false;
 
   defineParameters();
@@ -42,6 +44,7 @@ void FunctionBuilder::finish() {
   require(!function_->blocks.front()->address, "the entry block cannot have its address taken");
   for (const auto& [result, bits] : ranges_) assumeBits(result, bits);
   resolvePhis();
+  connectLandingPads();
   resolvePlaceholders();
   pruneDecidedBranches();
   analyseControlFlow(*function_);

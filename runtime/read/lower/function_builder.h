@@ -5,6 +5,8 @@
 // decoding. The methods are in one file per topic, named in the headings below.
 #pragma once
 
+#include <unordered_map>
+
 #include "ir/verifier.h"
 #include "read/lower/module_builder.h"
 
@@ -147,8 +149,14 @@ class FunctionBuilder {
 
   // Calls: calls.cpp
   SourceValue call(const CallSite& site);
+  SourceValue invoke(const CallSite& site, u32 normal, u32 unwind);
   /// The first target is where control falls through.
   SourceValue callBranch(const CallSite& site, std::span<const u32> targets);
+
+  // Exceptions: exceptions.cpp
+  /// Each clause is a pointer to catch, or an array of those that may pass.
+  SourceValue landingPad(TypeRef type, bool isCleanup, std::span<const SourceValue> clauses);
+  void resume(const SourceValue& exception);
 
   /// Every instruction of LLVM's lies between these two. `fastMath` holds kContract and kApproximate.
   void startInstruction() {
@@ -193,6 +201,10 @@ class FunctionBuilder {
     Block* block;
     Instr* first;  ///< There is one instruction for each part of the type.
     u32 endOfIncoming;
+  };
+  struct PendingPad {
+    Block* block;
+    std::span<const ValueId> parts;
   };
   struct Placeholder {
     SourceValue forward;
@@ -297,8 +309,15 @@ class FunctionBuilder {
                      const AttributeList& declared);
   const Global* directCallee(const CallSite& site) const;
   /// Leaves the first `leadingUses` uses for the caller to set.
-  Instr& createCall(Op op, const CallSite& site, u32 leadingUses);
+  Instr& createCall(Op op, const CallSite& site, u32 leadingUses, u32 trailingResults = 0);
+  SourceValue callFunction(const CallSite& site, const Global* callee, u32 trailingResults);
   SourceValue inlineAsm(Op op, const CallSite& site, std::span<const u32> labels);
+
+  // exceptions.cpp
+  SymbolId personality() const;
+  u32 typeNumber(const Constant& type);
+  SourceValue exceptionIntrinsic(const IntrinsicRule& rule, const CallSite& site);
+  void connectLandingPads();
 
   // hints.cpp
   /// None if the current instruction only passes on a value that was there before.
@@ -351,6 +370,9 @@ class FunctionBuilder {
   std::vector<u32> targets_;  ///< For each target of each terminator, its place among the block's successors.
   std::vector<Incoming> incoming_;
   std::vector<PendingPhi> phis_;
+  std::vector<PendingPad> pads_;
+  u32 invokeCount_ = 0;
+  std::unordered_map<u32, u32> typeNumbers_;  ///< By symbol.
   std::vector<Placeholder> placeholders_;
   std::vector<Instr*> decidedBranches_;  ///< Those whose condition is a constant.
   std::vector<SourceValue> results_;     ///< By instruction, if hints are wanted.

@@ -42,6 +42,8 @@ SourceValue FunctionBuilder::callIntrinsic(const IntrinsicRule& rule, const Call
     case IsConstant: return constant(isManifest(arguments[0]));
     case ObjectSize: return constant(immediate(arguments[1]) ? 0 : -1);  // The least or the most that it could be.
     case Register: return accessRegister(rule.op, site);
+    case TypeNumber:
+    case ExceptionTable: return exceptionIntrinsic(rule, site);
     case ElementAccess: return accessElement(rule.op, site);
     case Lifetime:
       require(!arguments.empty(), "a lifetime marker needs an object");

@@ -26,6 +26,8 @@ constexpr IntrinsicRule kRules[] = {
     {"va_copy", ":pp", Operation, Op::VaCopy},
     {"clear_cache", ":pp", Operation, Op::ClearCache},
     {"eh.sjlj.setjmp", "n:p", Operation, Op::SetJump},
+    {"eh.sjlj.lsda", "p:", ExceptionTable},
+    {"eh.typeid.for", "n:p", TypeNumber},
     {"frameaddress", "p:#", Operation, Op::FrameAddress},
     {"returnaddress", "p:#", Operation, Op::ReturnAddress},
     {"trap", ":", Operation, Op::Trap},

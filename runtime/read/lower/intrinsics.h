@@ -23,6 +23,8 @@ struct IntrinsicRule {
     Transfer,        ///< memcpy, memmove or memset.
     InlineTransfer,  ///< Likewise, but never as a call.
     Register,
+    TypeNumber,
+    ExceptionTable,
     ElementAccess,  ///< A getelementptr, and then `op`, which is a load or a store.
   };
 

@@ -1,6 +1,9 @@
 // Allocas, address arithmetic, loads, stores and atomics.
+#include <charconv>
+
 #include "read/lower/element_address.h"
 #include "read/lower/function_builder.h"
+#include "target/subtarget.h"
 
 namespace cg::reading {
 namespace {
@@ -16,6 +19,33 @@ u64 alignmentAt(const MemoryOptions& options, TypeRef type, u64 offset) {
 
 bool takesFloats(AtomicKind kind) {
   return (kind >= AtomicKind::FAdd && kind <= AtomicKind::FMin) || kind >= AtomicKind::FMaximum;
+}
+
+/// A buffer is an array of so many bytes or more; unless the protector is a strong one, of characters.
+Slot::Rank rankOf(TypeRef type, u64 bufferBytes, bool isStrong) {
+  if (type->is(TypeKind::Array)) {
+    const bool counts = isStrong || type->element->lowered == Type::integer(8);
+    return counts && type->size >= bufferBytes
+               ? Slot::Rank::Buffer
+               : std::max(Slot::Rank::Array, rankOf(type->element, bufferBytes, isStrong));
+  }
+  Slot::Rank rank = Slot::Rank::Plain;
+  if (!type->is(TypeKind::Struct)) return rank;
+  // A type that is made of many copies of another is searched once for each, so a large one is taken on trust.
+  if (type->partCount > kMaxParts) return Slot::Rank::Buffer;
+  for (TypeRef member : type->members) {
+    if (member->size > 0) rank = std::max(rank, rankOf(member, bufferBytes, isStrong));
+  }
+  return rank;
+}
+
+Slot::Rank rankOf(TypeRef type, u64 elements, const Subtarget* subtarget) {
+  if (!subtarget || subtarget->protector == Subtarget::Protector::None) return Slot::Rank::Plain;
+  u64 bufferBytes = 8;
+  const std::string_view stated = subtarget->attributes.value("stack-protector-buffer-size");
+  std::from_chars(stated.begin(), stated.end(), bufferBytes);
+  if (elements != 1) return elements * type->size >= bufferBytes ? Slot::Rank::Buffer : Slot::Rank::Array;
+  return rankOf(type, bufferBytes, subtarget->protector != Subtarget::Protector::WithBuffers);
 }
 
 }  // namespace
@@ -55,6 +85,7 @@ SourceValue FunctionBuilder::allocate(TypeRef type, const SourceValue& count, u3
     }
     // Distinct objects have distinct addresses, even if they are empty.
     const SlotId slot = function_->slots.add({Slot::Kind::Local, std::max<u64>(elements * type->size, 1), alignment});
+    function_->slots[slot].rank = rankOf(type, elements, function_->subtarget);
     allocas_.push_back(instructionCount_);
     return SourceValue::of(pointer, function_->address(slot, word));
   }

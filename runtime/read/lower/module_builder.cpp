@@ -212,6 +212,8 @@ void ModuleBuilder::complete(SymbolId id) {
       completeVariable(symbol, global);
     } else if (symbol.kind != Symbol::Kind::Function) {
       completeAlias(symbol, global);
+    } else if (global.value && global.value->kind == Constant::Kind::Symbol) {
+      symbol.personality = symbolOf(*global.value);
     }
   } catch (const Error& error) {
     fail("in @{}: {}", symbol.name, error.what());

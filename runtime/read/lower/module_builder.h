@@ -16,7 +16,7 @@ namespace cg::reading {
 /// What the IR says about a global, besides what its Symbol holds.
 struct Global {
   TypeRef valueType = nullptr;
-  const Constant* value = nullptr;  ///< The initialiser, the aliasee or the resolver.
+  const Constant* value = nullptr;  ///< The initialiser, the aliasee, the resolver or the personality.
   bool appending = false;
   bool availableExternally = false;
   AttributeList attributes;

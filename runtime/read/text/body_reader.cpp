@@ -284,9 +284,9 @@ class BodyParser : Parser {
       case "indirectbr"_word: parseIndirectBranch(); return {};
       case "ret"_word: builder_.ret(lexer_.acceptWord("void"_word) ? SourceValue() : parseOperand()); return {};
       case "unreachable"_word: builder_.unreachable(); return {};
-      case "invoke"_word:
-      case "resume"_word:
-      case "landingpad"_word:
+      case "invoke"_word: return parseInvoke();
+      case "landingpad"_word: return parseLandingPad();
+      case "resume"_word: builder_.resume(parseOperand()); return {};
       case "cleanupret"_word:
       case "catchret"_word:
       case "catchpad"_word:
@@ -475,6 +475,22 @@ class BodyParser : Parser {
     CallSite site = parseCallSite();
     site.tail = tail;
     return builder_.call(site);
+  }
+
+  SourceValue parseInvoke() {
+    const CallSite site = parseCallSite();
+    lexer_.expectWord("to");
+    const u32 normal = parseLabel();
+    lexer_.expectWord("unwind");
+    return builder_.invoke(site, normal, parseLabel());
+  }
+
+  SourceValue parseLandingPad() {
+    TypeRef type = parseType();
+    const bool isCleanup = lexer_.acceptWord("cleanup"_word);
+    operands_.clear();
+    while (lexer_.acceptWord("catch"_word) || lexer_.acceptWord("filter"_word)) operands_.push_back(parseOperand());
+    return builder_.landingPad(type, isCleanup, operands_);
   }
 
   SourceValue parseCallBranch() {

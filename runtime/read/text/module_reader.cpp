@@ -207,7 +207,8 @@ class TopLevelParser : Parser {
     } else if (lexer_.acceptWord("comdat"_word)) {
       parseComdat();
     } else if (lexer_.acceptWord("personality"_word)) {
-      parseTypedConstant();  // It matters only to landing pads.
+      if (symbol_.kind != Symbol::Kind::Function) lexer_.reject(token_, "only a function has a personality");
+      global_.value = &parseTypedConstant();
     } else if (applyKeyword()) {
       lexer_.advance();
     } else {
