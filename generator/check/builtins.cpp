@@ -75,6 +75,7 @@ constexpr Builtin kBuiltins[] = {
     {"is_named", "i:aq", "rw.isNamed({}, {})"},
     {"is_number", "i:a", "({}.base == Reference::Base::None)"},
     {"tls_model", "i:a", "rw.tlsModel({})"},
+    {"stand_in", "a:a", "rw.standIn({})"},
     {"offset", "i:a", "{}.addend"},
     {"literal", "a:ai", "rw.literal({}, {})"},
     {"encoding", "i:r", "rw.encoding({})"},
@@ -83,6 +84,7 @@ constexpr Builtin kBuiltins[] = {
     {"return_address_is_saved", "i:", "rw.isReturnAddressSaved()"},
 
     {"nothing", "n:", ""},
+    {"will_call", "n:", "rw.noteCall()"},
 
     // The compilation
     {"pic", "i:", "rw.positionIndependent()"},

@@ -115,6 +115,7 @@ void checkRenaming(Checker& checker, const Declaration& setting);
 void checkImmediate(Checker& checker, const Declaration& setting);
 void checkEnumeration(Checker& checker, const Declaration& setting);
 void checkAssembler(Checker& checker, const Declaration& setting);
+void checkPlatform(Checker& checker, const Declaration& setting);
 void checkSpelling(Checker& checker, const Declaration& setting);
 const Helper* checkHelper(Checker& checker, const Declaration& declaration);
 

@@ -252,10 +252,10 @@ void checkImmediate(Checker& checker, const Declaration& setting) {
   if (!std::has_single_bit(static_cast<u8>(type.originAlignment)) || (clauses.find("aligned") && !type.bias))
     mistake(setting.where, "'aligned' takes a small power of two, and goes with 'relative'");
   for (const Declaration* line : clauses.lines("relocation")) {
-    const Clauses relocation(*line, {"with"});
+    const Clauses relocation(*line, {"with", "relative"});
     const Clause* with = relocation.find("with");
-    type.relocations.emplace_back(with ? checker.get<NamedModifier>(with->only(), "a modifier").index : 0,
-                                  checker.number(relocation.head().only()));
+    type.relocations.push_back({0, with ? checker.get<NamedModifier>(with->only(), "a modifier").index : 0,
+                                relocation.flag("relative"), checker.number(relocation.head().only())});
   }
   if (const Clause* with = clauses.find("with"))
     type.modifier = checker.get<NamedModifier>(with->only(), "a modifier").index;

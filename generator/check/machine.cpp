@@ -48,8 +48,9 @@ void checkTriple(Checker& checker, const Declaration& setting) {
 }
 
 void checkTarget(Checker& checker, const Declaration& setting) {
-  const Clauses clauses(setting, {"pointers", "layout", "requires", "ignores", "big_endian", "jump_tables", "verified",
-                                  "no_library", "extension", "debug_info", "element_load", "element_store"});
+  const Clauses clauses(
+      setting, {"pointers", "layout", "requires", "ignores", "big_endian", "jump_tables", "verified", "no_library",
+                "extension", "debug_info", "element_load", "element_store", "emulated_tls"});
   Model& model = checker.model;
   if (clauses.head().only().kind != Expr::Kind::Name) mistake(setting.where, "a target needs a name");
   model.name = clauses.head().only().text;
@@ -57,6 +58,7 @@ void checkTarget(Checker& checker, const Declaration& setting) {
   model.dataLayout = Checker::string(clauses.require("layout").only());
   model.requiredFeatures = checker.features(clauses.list("requires"));
   model.bigEndian = checker.features(clauses.list("big_endian"));
+  model.emulatesThreadLocals = checker.features(clauses.list("emulated_tls"), false);
   for (const Expr& item : clauses.list("ignores")) model.ignoredFeatures.push_back(Checker::string(item));
   model.jumpTables = clauses.flag("jump_tables");
   model.isVerified = clauses.flag("verified");
@@ -208,7 +210,7 @@ void checkObject(Checker& checker, const Declaration& setting) {
       setting,
       {"elf_machine", "elf_flags", "explicit_addends", "code_alignment", "code_mapping", "directive", "data_mapping",
        "comment", "preamble", "offset_relocation", "no_stack_note", "address_space_sections", "label_tables"},
-      {"relocation", "addend", "execute_only"});
+      {"relocation", "addend", "execute_only", "table_relocation"});
   checker.model.object = {checker.number(clauses.require("elf_machine").only()),
                           optionalNumber(checker, clauses, "elf_flags", 0),
                           clauses.flag("explicit_addends"),
@@ -230,6 +232,11 @@ void checkObject(Checker& checker, const Declaration& setting) {
     checker.model.executeOnly = checker.features(mark.require("with").items, false);
     checker.model.object.executeOnlyFlag = powerOfTwo(checker, mark.require("flag").only());
     checker.model.object.executeOnlyLetter = letter[0];
+  }
+  for (const Declaration* line : clauses.lines("table_relocation")) {
+    const Clauses table(*line, {"replacing"});
+    checker.model.object.tableRelocation = checker.number(table.head().only());
+    checker.model.object.tableRelocationFor = checker.number(table.require("replacing").only());
   }
   for (const Declaration* line : clauses.lines("addend")) {
     const Clauses field(*line, {"at", "bytes", "multiple", "relative"});
@@ -300,6 +307,7 @@ constexpr SettingKind kSettings[] = {
     {"weak", checkWeak},
     {"object", checkObject, SettingKind::ExactlyOne},
     {"mode", checkMode},
+    {"platform", checkPlatform},
     {"assembler", checkAssembler, SettingKind::AtMostOne},
     {"spelling", checkSpelling},
 };

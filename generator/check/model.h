@@ -145,8 +145,8 @@ struct OperandType {
   std::optional<i64> bias;      ///< Set if it is relative.
   i64 originAlignment = 1;
   bool symbolic = false;
-  i64 modifier = 0;                              ///< What a symbol gets when a form matches it.
-  std::vector<std::pair<i64, i64>> relocations;  ///< Modifier and type.
+  i64 modifier = 0;                         ///< What a symbol gets when a form matches it.
+  std::vector<DataRelocation> relocations;  ///< Their `bytes` are unused.
   i64 relocationOffset = 0;
 
   Type type;
@@ -283,6 +283,31 @@ struct ObjectFormat {
   std::string labelTables;
   i64 executeOnlyFlag = 0;
   char executeOnlyLetter = 0;
+  i64 tableRelocation = 0, tableRelocationFor = 0;
+};
+
+struct Platform {
+  struct Relocation {
+    const OperandType* field = nullptr;
+    i64 bytes = 0;
+    u32 modifier = 0;
+    bool relative = false, fromImage = false;
+    std::string_view half;  ///< As the runtime names it.
+    bool implied = false;
+    i64 length = 0, type = 0;
+  };
+
+  u64 feature = 0;
+  std::string_view format;  ///< As the runtime names it.
+  i64 machine = 0;
+  std::vector<std::pair<u64, i64>> subtypes;  ///< Features, and the number for them.
+  std::string dataLayout, temporaryPrefix;
+  i64 stackAlignment = 0;
+  u32 framePointer = 0;
+  i64 probeBytes = 0;
+  Registers probeClobbers;
+  bool replaysFrames = false, hasExtension = false;
+  std::vector<Relocation> relocations;
 };
 
 struct OperandModifier {
@@ -351,7 +376,7 @@ struct Model {
   bool writesDebugInfo = false;
   i64 pointerBits = 0;
   bool hasExtension = false, jumpTables = false, isVerified = false, hasLibrary = true;
-  u64 requiredFeatures = 0, bigEndian = 0, executeOnly = 0;
+  u64 requiredFeatures = 0, bigEndian = 0, executeOnly = 0, emulatesThreadLocals = 0;
   std::vector<std::string> ignoredFeatures;
   std::vector<Feature> features;
   std::vector<Processor> processors;
@@ -391,6 +416,7 @@ struct Model {
   Frame frame;
   std::vector<Constraint> constraints;
   ObjectFormat object;
+  std::vector<Platform> platforms;
   Assembler assembler;
   std::vector<Modifier> modifiers = {{}};  ///< Entry 0 is no modifier.
   std::vector<DataRelocation> dataRelocations;

@@ -100,7 +100,7 @@ void writeOperandType(const Model& model, const OperandType& type, TermWriter& t
       code.array("std::string_view", "spellings_" + type.name, spellEach(type.spellings, gen::quoted));
   const std::string relocations =
       code.array("RelocationChoice", "relocations_" + type.name, spellEach(type.relocations, [](const auto& entry) {
-                   return fmt::format("{{{}, {}}}", entry.first, entry.second);
+                   return fmt::format("{{{}, {}, {}}}", entry.modifier, entry.type, entry.relative);
                  }));
   if (type.decoded) writeCodeLookup(type, terms, code);
 

@@ -22,6 +22,7 @@ class DescriptorWriter {
     instructions();
     conventions();
     object();
+    platforms();
     assembler();
     if (model_.lanes) lanes(*model_.lanes);
     hazards();
@@ -32,13 +33,17 @@ class DescriptorWriter {
     field("makeExtension", model_.hasExtension ? "makeExtension" : "nullptr");
 
     Code all = terms_.helpers();
+    for (const Platform& platform : model_.platforms) {
+      if (platform.hasExtension) all.line("std::unique_ptr<FormatExtension> make{}Extension();", platform.format);
+    }
     all.append(tables_);
     all.add("");
     if (model_.hasExtension) all.add("std::unique_ptr<FormatExtension> makeExtension();");
     all.add("extern constexpr Target kTarget = {");
     all.append(fields_);
     all.add("};");
-    return sourceFile(model_, "Registers, conventions, and the descriptor of the target.", {"tables.h"}, all);
+    return sourceFile(model_, "Registers, conventions, and the descriptor of the target.",
+                      {"tables.h", "target/platform.h"}, all);
   }
 
  private:
@@ -68,6 +73,7 @@ class DescriptorWriter {
           }));
     field("jumpTables", model_.jumpTables ? "true" : "false");
     field("executeOnly", fmt::format("{:#x}", model_.executeOnly));
+    field("emulatesThreadLocals", fmt::format("{:#x}", model_.emulatesThreadLocals));
     field("isVerified", model_.isVerified ? "true" : "false");
     field("hasLibrary", model_.hasLibrary ? "true" : "false");
     field("hasLanes", model_.lanes ? "true" : "false");
@@ -218,14 +224,34 @@ class DescriptorWriter {
     const std::string addends = table("AddendField", format.addendFields, [](const AddendField& a) {
       return fmt::format("{{{}, {}, {}, {}, {}}}", a.type, a.offset, a.bytes, a.multiple, a.relative);
     });
-    field(
-        "object",
-        fmt::format("{{{}, {:#x}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {:#x}, {}}}", format.elfMachine,
-                    format.elfFlags, format.explicitAddends,
-                    std::ranges::min(model_.modes, {}, &CodeMode::alignment).alignment, gen::quoted(format.dataMapping),
-                    gen::quoted(format.comment), gen::quoted(format.preamble), modifiers, relocations, addends,
-                    format.offsetRelocation, format.hasStackNote, gen::quoted(format.addressSpaceSections),
-                    gen::quoted(format.labelTables), format.executeOnlyFlag, int{format.executeOnlyLetter}));
+    field("object",
+          fmt::format("{{{}, {:#x}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {:#x}, {}, {}, {}}}",
+                      format.elfMachine, format.elfFlags, format.explicitAddends,
+                      std::ranges::min(model_.modes, {}, &CodeMode::alignment).alignment,
+                      gen::quoted(format.dataMapping), gen::quoted(format.comment), gen::quoted(format.preamble),
+                      modifiers, relocations, addends, format.offsetRelocation, format.hasStackNote,
+                      gen::quoted(format.addressSpaceSections), gen::quoted(format.labelTables), format.executeOnlyFlag,
+                      int{format.executeOnlyLetter}, format.tableRelocation, format.tableRelocationFor));
+  }
+
+  void platforms() {
+    field("platforms", table("Platform", model_.platforms, [&](const Platform& p) {
+            const std::string subtypes = table("Platform::Subtype", p.subtypes, [](const auto& entry) {
+              return fmt::format("{{{:#x}, {}}}", entry.first, entry.second);
+            });
+            const std::string relocations =
+                table("PlatformRelocation", p.relocations, [](const Platform::Relocation& r) {
+                  return fmt::format("{{{}, {}, {}, {}, {}, PlatformRelocation::Half::{}, {}, {}, {}}}",
+                                     r.field ? "&operand_" + r.field->name : "nullptr", r.bytes, r.modifier, r.relative,
+                                     r.fromImage, r.half, r.implied, r.length, r.type);
+                });
+            return fmt::format("{{{:#x}, Platform::Format::{}, {:#x}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}}}",
+                               p.feature, p.format, p.machine, subtypes, gen::quoted(p.dataLayout),
+                               gen::quoted(p.temporaryPrefix), p.stackAlignment, registerName(model_, p.framePointer),
+                               p.probeBytes, spellUnits(model_, p.probeClobbers), p.replaysFrames, relocations,
+                               p.hasExtension ? fmt::format("make{}Extension", p.format) : "nullptr");
+          }));
+    field("platform", "nullptr");
   }
 
   void assembler() {

@@ -47,9 +47,10 @@ class AssemblyScope {
 
  private:
   const Module& module_;
+  const Target& target_;
   std::unique_ptr<assembling::FileAssembler> assembly_;
   mutable std::once_flag indexed_;
-  mutable std::unordered_map<std::string_view, SymbolId> symbols_, privateSymbols_;
+  mutable std::unordered_map<std::string, SymbolId> symbols_;
 };
 
 /// Needs blocks laid out. Replaces each statement of inline assembly by its instructions, or else by `Op::Text`.

@@ -48,7 +48,11 @@ class InlineAssembler {
       assembler_.read(text);
       if (symbols_.section != section_ && !(object_.sections[symbols_.section].flags & SHF_EXECINSTR))
         fail("inline assembly ends in the section '{}'", object_.sections[symbols_.section].name);
-      if (keepsText_ || !isSelfContained()) {
+      const Platform* platform = function_.subtarget->target.platform;
+      const bool isContained = (platform || !keepsText_) && isSelfContained();
+      if (platform && !isContained)
+        fail("inline assembly that reaches beyond its own statement is not supported in {}", platform->formatName());
+      if (keepsText_ || !isContained) {
         addText(text, firstSymbol);
       } else {
         addInstructions();
@@ -216,7 +220,8 @@ void assembleStatements(Function& function) {
   if (std::ranges::any_of(function.statements, hasText)) assembling::InlineAssembler(function).run();
 }
 
-AssemblyScope::AssemblyScope(const Module& module, Machine& machine, FeatureSet features) : module_(module) {
+AssemblyScope::AssemblyScope(const Module& module, Machine& machine, FeatureSet features)
+    : module_(module), target_(*machine.target) {
   if (module.assembly.empty()) return;
   assembly_ = std::make_unique<assembling::FileAssembler>(module, machine, features);
   try {
@@ -232,13 +237,14 @@ const assembling::Assembler* AssemblyScope::outer() const { return assembly_ ? &
 
 SymbolId AssemblyScope::findSymbol(std::string_view name) const {
   std::call_once(indexed_, [&] {
-    for (u32 i = 0; const Symbol& symbol : module_.symbols)
-      (symbol.linkage == Linkage::Private ? privateSymbols_ : symbols_).emplace(symbol.name, SymbolId(i++));
+    for (SymbolId id(0); id.index < module_.symbols.size(); ++id.index) {
+      const Symbol& symbol = module_.symbols[id];
+      SymbolId& entry = symbols_[assemblyName(target_, symbol)];
+      if (!entry || module_.symbols[entry].linkage == Linkage::Private) entry = id;
+    }
   });
-  if (const auto found = symbols_.find(name); found != symbols_.end()) return found->second;
-  if (!name.starts_with(kTemporaryPrefix)) return {};
-  const auto found = privateSymbols_.find(name.substr(kTemporaryPrefix.size()));
-  return found == privateSymbols_.end() ? SymbolId() : found->second;
+  const auto found = symbols_.find(std::string(name));
+  return found == symbols_.end() ? SymbolId() : found->second;
 }
 
 }  // namespace cg

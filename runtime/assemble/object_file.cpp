@@ -69,12 +69,12 @@ class ObjectBuilder {
     if (!assembler_.contents[id].empty()) std::ranges::stable_sort(section.relocations, {}, &Relocation::offset);
   }
 
-  Relocation& relocate(const Item& item, const Sum& sum, Relocation relocation) {
+  Relocation& relocate(const Item& item, const Sum& sum, Relocation relocation, bool maySubtract) {
     for (const SymbolId id : {sum.plus, sum.minus}) {
       if (id && object_.symbols[id].temporary && !object_.symbols[id].isDefined())
         fail("the label '{}' is not defined", symbols_.nameOf(id));
     }
-    if (!sum.plus || (sum.minus && (!relocation.dataBytes || object_.symbols[sum.minus].section != item.section)))
+    if (!sum.plus || (sum.minus && (!maySubtract || object_.symbols[sum.minus].section != item.section)))
       fail("no relocation can subtract '{}' here", symbols_.nameOf(sum.minus));
     if (sum.minus) relocation.addend += static_cast<i64>(item.offset - object_.symbols[sum.minus].value);
     if (target_.object.modifiers[sum.modifier].threadLocal) object_.symbols[sum.plus].type = STT_TLS;
@@ -87,9 +87,10 @@ class ObjectBuilder {
 
   i64 relocateInstruction(const Item& item, const Sum& sum) {
     const OperandType& type = *item.match.type;
-    const auto choice = std::ranges::find(type.relocations, sum.modifier, &RelocationChoice::modifier);
-    Relocation& relocation = relocate(item, sum, {.addend = type.relative ? -type.bias : 0});
-    if (choice == type.relocations.end())
+    const RelocationChoice* choice = relocationFor(type, sum.modifier, static_cast<bool>(sum.minus));
+    Relocation& relocation =
+        relocate(item, sum, {.addend = type.relative ? -type.bias : 0}, choice && choice->relative);
+    if (!choice)
       fail("'{}' is not {}", symbols_.nameOf(sum.plus), type.relative ? "a label of this section" : "a constant");
     relocation.type = choice->type;
     if (target_.object.explicitAddends) return 0;
@@ -117,7 +118,7 @@ class ObjectBuilder {
     }
     const bool isRelative = target_.object.modifiers[sum.modifier].relative;
     if (isRelative && sum.minus) fail("no relocation can subtract '{}' here", symbols_.nameOf(sum.minus));
-    relocate(item, sum, {.dataBytes = item.bytes}).type =
+    relocate(item, sum, {.dataBytes = item.bytes}, true).type =
         dataRelocationType(target_, item.bytes, sum.modifier, isRelative || sum.minus);
   }
 
@@ -133,6 +134,8 @@ class ObjectBuilder {
 }  // namespace assembling
 
 std::string assembleFile(std::string_view text, Machine& machine, FeatureSet features) {
+  if (const Platform* platform = machine.target->platform)
+    fail("assembling a file to {} is not supported", platform->formatName());
   const Module module;
   assembling::FileAssembler file(module, machine, features);
   file.assembler->read(text);

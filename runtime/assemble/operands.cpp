@@ -51,7 +51,7 @@ class OperandWriter {
       text << nameOfLabel(function_, LabelId(reference.index));
     } else {
       const Symbol& symbol = function_.module->symbols[SymbolId(reference.index)];
-      printName(text, std::string(symbol.linkage == Linkage::Private ? kTemporaryPrefix : "").append(symbol.name));
+      printName(text, assemblyName(target_, symbol));
     }
     printAddend(text, reference.addend);
     return std::move(text).take();
@@ -65,7 +65,8 @@ class OperandWriter {
 }  // namespace
 
 std::string nameOfLabel(const Function& function, LabelId label) {
-  return fmt::format("{}target.{}.{}", kTemporaryPrefix, function.symbol.index, label.index);
+  return fmt::format("{}target.{}.{}", temporaryPrefixOf(function.subtarget->target), function.symbol.index,
+                     label.index);
 }
 
 std::string withOperands(const Function& function, const Instr& statement, u32 serial) {
@@ -94,7 +95,8 @@ std::string withOperands(const Function& function, const Instr& statement, u32 s
     if (inside == ":uid") {
       text += fmt::format("{}{:09}", function.symbol.index + 1, serial);
     } else if (inside == ":comment" || inside == ":private") {
-      text += inside == ":private" ? kTemporaryPrefix : function.subtarget->target.object.comment;
+      const Target& target = function.subtarget->target;
+      text += inside == ":private" ? temporaryPrefixOf(target) : target.object.comment;
     } else {
       u32 index = 0;
       const auto [past, error] = std::from_chars(inside.begin(), inside.end(), index);

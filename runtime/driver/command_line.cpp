@@ -62,8 +62,12 @@ std::vector<Flag> knownFlags(std::span<const Target* const> targets) {
        }},
       {"filetype", "KIND", "asm, obj or null (default: asm)",
        [](const Given& flag) { flag.options.fileType = static_cast<FileType>(flag.choice({"asm", "obj", "null"})); }},
-      {"relocation-model", "MODEL", "static or pic (default: static)",
-       [](const Given& flag) { flag.options.positionIndependent = flag.choice({"static", "pic"}) == 1; }},
+      {"relocation-model", "MODEL", "static or pic (default: static, but pic for Mach-O)",
+       [](const Given& flag) {
+         flag.options.relocationModel = static_cast<RelocationModel>(flag.choice({"static", "pic"}));
+       }},
+      {"emulated-tls", "", "Leave thread-local variables to the library (default: as the triple says)",
+       [](const Given& flag) { flag.options.emulatedThreadLocals = flag.isOn(); }},
       {"exception-model", "MODEL", "default, arm (unwind tables) or sjlj (setjmp and longjmp)",
        [](const Given& flag) {
          flag.options.exceptionModel = static_cast<ExceptionModel>(flag.choice({"default", "arm", "sjlj"}));

@@ -83,7 +83,7 @@ class ModuleCompiler {
     });
     machine_->adopt(module_);
     if (module_.hasDebugInfo) debugDetail_ = debugDetailFor(*machine_->target);
-    if (module_.hasDebugInfo && debugDetail_ == DebugDetail::None)
+    if (module_.describesSource && debugDetail_ == DebugDetail::None)
       machine_->warnings.emplace_back("debug information is not supported, and is skipped");
     makeSubtargets();
     placeCommonShared();

@@ -12,11 +12,6 @@
 namespace cg {
 namespace {
 
-template <class Names>
-std::string_view nameOf(const Names& names, u32 type) {
-  return std::ranges::find(names, type, [](const auto& entry) { return entry.first; })->second;
-}
-
 u32 alignmentOf(const Function& function) {
   u32 alignment = std::max(function.subtarget->mode->alignment, function.module->symbols[function.symbol].alignment);
   for (const Block* block : function.blocks) {
@@ -45,6 +40,7 @@ class BodyPrinter final : public FunctionEmitter {
   BodyPrinter(const Target& target, const Outline& outline, const SymbolNames& names, const FormatExtension& extension,
               std::span<Body> bodies)
       : object_(outline.object),
+        format_(*outline.format),
         names_(names),
         extension_(extension),
         bodies_(bodies),
@@ -57,7 +53,7 @@ class BodyPrinter final : public FunctionEmitter {
     const u32 start = text_.view().size();
     extension_.printFunctionStart(text_, function);
     code_.print(function, index);
-    text_ << "\t.size\t" << name << ", .-" << name << '\n';
+    format_.printSize(text_, name, std::nullopt);
     const ExceptionTable exceptions = makeExceptionTable(function, finished_);
     if (exceptions && !function.module->symbols[function.symbol].exceptionTable) printHandlers(exceptions);
     extension_.printFunctionEnd(text_, function);
@@ -87,6 +83,7 @@ class BodyPrinter final : public FunctionEmitter {
   }
 
   const Object& object_;
+  const Format& format_;
   const SymbolNames& names_;
   const FormatExtension& extension_;
   std::span<Body> bodies_;
@@ -122,6 +119,7 @@ class AssemblyEmitter final : public ModuleEmitter {
     if (dwarf_) dwarf_->finish();
     std::vector<std::span<const u8>> summaries;
     std::ranges::transform(bodies_, std::back_inserter(summaries), &Body::summary);
+    outline_.addPointers(context_.module, [&](SymbolId pointer) { return isUsedByCode(pointer); });
     extension_->describeFunctions(outline_, context_, summaries);
     names_.catchUp(object_);
     usedByData_.resize(object_.symbols.size());
@@ -130,6 +128,7 @@ class AssemblyEmitter final : public ModuleEmitter {
     for (const Outline::Alias& alias : outline_.aliases) printAlias(alias);
     for (u32 i = 0; i < context_.module.symbols.size(); ++i) printIfCommonOrImported(SymbolId(i));
     for (const SectionId note : outline_.stackNotes) switchTo(note);
+    format_.printFileEnd(text_);
     return std::move(text_).take();
   }
 
@@ -144,6 +143,7 @@ class AssemblyEmitter final : public ModuleEmitter {
   }
 
   void printFileStart() {
+    format_.printFileStart(text_);
     text_ << target_.object.preamble;
     if (!text_.view().empty() && !text_.view().ends_with('\n')) text_ << '\n';
     switchTo(target_.modeOf(context_.module.assembly.empty() ? context_.featureSets.front()
@@ -160,24 +160,7 @@ class AssemblyEmitter final : public ModuleEmitter {
   }
 
   void switchTo(SectionId id) {
-    if (std::exchange(current_, id) == id) return;
-    const Section& section = object_.sections[id];
-    text_ << "\t.section\t";
-    printName(text_, section.name);
-    text_ << ",\"";
-    for (const auto& [flag, letter] : kSectionFlagLetters) {
-      if (section.flags & flag) text_ << letter;
-    }
-    if (section.flags & target_.object.executeOnlyFlag) text_ << target_.object.executeOnlyLetter;
-    text_ << (section.group ? "G" : "") << "\",%" << nameOf(kSectionTypeNames, section.type);
-    if (section.flags & SHF_MERGE) text_ << ',' << section.entrySize;
-    if (section.group) {
-      text_ << ',';
-      printName(text_, object_.groups[section.group].name);
-      if (object_.groups[section.group].deduplicate) text_ << ",comdat";
-    }
-    if (section.uniqueNumber) text_ << ",unique," << section.uniqueNumber;
-    text_ << '\n';
+    if (std::exchange(current_, id) != id) format_.printSection(text_, id, names_);
   }
 
   void startDefinition(SectionId section) {
@@ -191,7 +174,7 @@ class AssemblyEmitter final : public ModuleEmitter {
     switchTo(*body.mode);
     if (body.hasText) mode_ = nullptr;
     if (const SymbolId table = context_.module.symbols[id].exceptionTable) outline_.fill(table, body.exceptions);
-    printBinding(id);
+    printBinding(id, body.mode);
     if (debug_) debug_->startFunction(id, body.subprogram);
     u32 copied = 0;
     const auto copyUpTo = [&](u32 end) { text_ << body.text.substr(0, end).substr(std::exchange(copied, end)); };
@@ -201,6 +184,10 @@ class AssemblyEmitter final : public ModuleEmitter {
       label = names_.addLabel(outline_.object);
       text_ << names_[label] << ":\n";
     };
+    if (usesFormat(target_, Platform::Format::Coff)) {
+      putLabel(body.start);
+      outline_.object.symbols[outline_.starts.emplace_back(label)].section = current_;
+    }
     if (dwarf_) {
       putLabel(body.start);
       dwarf_->addFunction(body.description, {label});
@@ -215,13 +202,8 @@ class AssemblyEmitter final : public ModuleEmitter {
     copyUpTo(body.text.size());
   }
 
-  void printBinding(SymbolId id) {
-    const ObjectSymbol& symbol = object_.symbols[id];
-    const auto directive = [&](std::string_view name) -> Text& { return text_ << '\t' << name << '\t' << names_[id]; };
-    if (symbol.binding == STB_GLOBAL && symbol.isDefined()) directive(".globl") << '\n';
-    if (symbol.binding == STB_WEAK) directive(".weak") << '\n';
-    if (symbol.visibility != STV_DEFAULT) directive(symbol.visibility == STV_HIDDEN ? ".hidden" : ".protected") << '\n';
-    if (symbol.type != STT_NOTYPE) directive(".type") << ",%" << nameOf(kSymbolTypeNames, symbol.type) << '\n';
+  void printBinding(SymbolId id, const CodeMode* mode = nullptr) {
+    format_.printBinding(text_, object_.symbols[id], names_[id], mode);
   }
 
   void printDatum(const Outline::Datum& datum) {
@@ -232,14 +214,15 @@ class AssemblyEmitter final : public ModuleEmitter {
     u64 offset = 0;
     for (const DataReference& reference : datum.references) {
       printBytes(datum, offset, reference.offset);
-      printReference(reference);
+      usedByData_[reference.symbol.index] = true;
+      format_.printReference(text_, datum.section, reference, names_);
       offset = reference.offset + reference.bytes;
     }
     printBytes(datum, offset, datum.size);
     if (datum.symbol) printSize(datum.symbol);
   }
 
-  void printSize(SymbolId id) { text_ << "\t.size\t" << names_[id] << ", " << object_.symbols[id].size << '\n'; }
+  void printSize(SymbolId id) { format_.printSize(text_, names_[id], object_.symbols[id].size); }
 
   void printBytes(const Outline::Datum& datum, u64 from, u64 to) {
     constexpr u64 kBytesPerLine = 64;
@@ -251,14 +234,6 @@ class AssemblyEmitter final : public ModuleEmitter {
       text_ << '\n';
     }
     if (end < to) text_ << "\t.zero\t" << to - end << '\n';
-  }
-
-  void printReference(const DataReference& reference) {
-    usedByData_[reference.symbol.index] = true;
-    text_ << dataDirective(reference.bytes) << names_[reference.symbol];
-    if (reference.minus) text_ << '-' << names_[reference.minus];
-    printAddend(text_, reference.addend);
-    text_ << '\n';
   }
 
   void printAlias(const Outline::Alias& alias) {
@@ -273,21 +248,22 @@ class AssemblyEmitter final : public ModuleEmitter {
     const ObjectSymbol& symbol = object_.symbols[id];
     if (symbol.common) {
       printBinding(id);
-      text_ << "\t.comm\t" << names_[id] << ',' << symbol.size << ',' << symbol.value << '\n';
-    } else if (!context_.module.symbols[id].defined && isUsed(id)) {
+      format_.printCommon(text_, symbol, names_[id]);
+    } else if (!symbol.isDefined() && !context_.module.symbols[id].defined &&
+               (usedByData_[id.index] || isUsedByCode(id))) {
       printBinding(id);
     }
   }
 
-  bool isUsed(SymbolId id) const {
-    return usedByData_[id.index] ||
-           std::ranges::any_of(printers_, [&](const BodyPrinter& printer) { return printer.hasUsed(id); });
+  bool isUsedByCode(SymbolId id) const {
+    return std::ranges::any_of(printers_, [&](const BodyPrinter& printer) { return printer.hasUsed(id); });
   }
 
   EmitContext context_;
   const Target& target_;
   Outline outline_;
   const Object& object_ = outline_.object;
+  const Format& format_ = *outline_.format;
   SymbolNames names_{object_};
   std::unique_ptr<FormatExtension> extension_;
   std::unique_ptr<DebugWriter> debug_;

@@ -1,5 +1,6 @@
 #include "emit/code_printer.h"
 
+#include "emit/encoder.h"
 #include "support/error.h"
 
 namespace cg {
@@ -18,6 +19,7 @@ void CodePrinter::print(const Function& function, u32 number) {
       text_ << '\n';
     }
   }
+  if (needsFiller(function)) text_ << "\t.zero\t" << function.subtarget->mode->alignment << '\n';
   for (const Function::ExportedLabel& exported : function.exportedLabels) {
     text_ << "\t.set\t" << names_[exported.symbol] << ", ";
     printLabel(exported.label);

@@ -34,7 +34,7 @@ DebugDetail debugDetailFor(const Target& target) {
   if (target.writesDebugInfo) return DebugDetail::Locations;
   const auto hasNumber = [&](Reg reg) { return reg && target.registers[reg].dwarf >= 0; };
   const bool suitsDwarf = hasNumber(target.frame.stackPointer) && hasNumber(target.frame.returnAddress);
-  return suitsDwarf && !target.hasLanes ? DebugDetail::Everything : DebugDetail::None;
+  return suitsDwarf && !target.hasLanes && !target.platform ? DebugDetail::Everything : DebugDetail::None;
 }
 
 i64 numberFor(const CodeMark& mark, DebugWriter* writer, const Module& module) {

@@ -125,6 +125,8 @@ class ElfWriter {
         (object_.sections[symbol.section].flags & (SHF_WRITE | SHF_EXECINSTR))) {
       relocation.type = info_.offsetRelocation;
     }
+    if (info_.tableRelocation && relocation.type == info_.tableRelocationFor && symbol.name == "_GLOBAL_OFFSET_TABLE_")
+      relocation.type = info_.tableRelocation;
     if (!goesThroughSection(relocation, symbol)) return true;
     if (const AddendField* field = fieldOf(relocation)) {
       const bool isResolved = field->relative && symbol.section == section;

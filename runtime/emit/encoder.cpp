@@ -23,6 +23,35 @@ u32 dataRelocationType(const Target& target, u32 bytes, u8 modifier, bool relati
   fail("{} has no relocation for a {}-byte {} address", target.name, bytes, relative ? "relative" : "absolute");
 }
 
+const RelocationChoice* relocationFor(const OperandType& type, u8 modifier, bool relative) {
+  const RelocationChoice* found = nullptr;
+  for (const RelocationChoice& choice : type.relocations) {
+    if (choice.modifier == modifier && (choice.relative ? relative : !found)) found = &choice;
+  }
+  return found;
+}
+
+const PlatformRelocation& platformRelocation(const Target& target, const PlatformRelocation& wanted,
+                                             std::string_view symbol) {
+  const auto purpose = [](const PlatformRelocation& each) {
+    return std::tuple(each.field, each.bytes, each.modifier, each.relative, each.fromImage);
+  };
+  const auto found = std::ranges::find(target.platform->relocations, purpose(wanted), purpose);
+  if (found == target.platform->relocations.end())
+    fail("{} has no relocation for this reference to '{}'", target.platform->formatName(), symbol);
+  return *found;
+}
+
+bool needsFiller(const Function& function) {
+  if (!function.subtarget->target.platform) return false;
+  for (const Block* block : function.blocks) {
+    for (const Instr& instr : *block) {
+      if (instr.op != Op::Label) return false;
+    }
+  }
+  return true;
+}
+
 EncodedFunction Encoder::encode(const Function& function) {
   function_ = &function;
   size_ = 0;
@@ -30,12 +59,15 @@ EncodedFunction Encoder::encode(const Function& function) {
   labelOffsets_.assign(function.labelCount, kUnplaced);
   pending_.clear();
   fixups_.clear();
+  patches_.clear();
   dataBoundaries_.clear();
   marker_.start(function);
 
   for (const Block* block : function.blocks) {
     for (const Instr& instr : *block) isGeneric(instr.op) ? addDirective(instr) : addInstruction(instr);
   }
+  if (const u32 bytes = function.subtarget->mode->alignment; needsFiller(function))
+    std::fill_n(extend(bytes), bytes, 0);
   for (const Pending& pending : pending_) {
     pending.instr->op == Op::Data ? resolveData(pending) : resolveInstruction(pending);
   }
@@ -50,12 +82,13 @@ EncodedFunction Encoder::encode(const Function& function) {
           labels,
           results_.copy<u32>(dataBoundaries_),
           results_.copy(marker_.marks()),
-          function.subtarget->mode};
+          function.subtarget->mode,
+          results_.copy<EncodedFunction::LocalPatch>(patches_)};
 }
 
-void Encoder::complete(const EncodedFunction& code, const CodeMark& mark, i64 number) {
-  keeper_.subtarget = unfinished_[mark.hole].subtarget;
-  target_.encode(keeper_, *unfinished_[mark.hole].instr, number, &code.bytes[mark.position]);
+void Encoder::complete(u32 hole, i64 number, u8* place) {
+  keeper_.subtarget = unfinished_[hole].subtarget;
+  target_.encode(keeper_, *unfinished_[hole].instr, number, place);
 }
 
 u32 Encoder::postpone(const Instr& instr) {
@@ -137,6 +170,20 @@ i64 Encoder::addFixup(const Reference& reference, Relocation relocation) {
   return relocation.addend;
 }
 
+Patch& Encoder::addPatch(const Reference& reference, u32 offset, const OperandType* field, u8 bytes) {
+  const bool isLabel = reference.base == Reference::Base::Label;
+  if (!isLabel && reference.base != Reference::Base::Symbol)
+    fail("internal error: a reference in finished code is to neither a symbol nor a label");
+  const SymbolId symbol = isLabel ? SymbolId() : SymbolId(reference.index);
+  const PlatformRelocation& kind = platformRelocation(
+      target_, {field, field ? u8{0} : bytes, reference.modifier, static_cast<bool>(reference.anchor)},
+      function_->module->symbols[isLabel ? function_->symbol : symbol].name);
+  patches_.push_back({{offset, reference.addend, symbol, {}, &kind, bytes},
+                      isLabel ? offsetOf(LabelId(reference.index)) : 0,
+                      reference.anchor ? offsetOf(reference.anchor) : 0});
+  return patches_.back().patch;
+}
+
 void Encoder::resolveInstruction(const Pending& pending) {
   const Instr& instr = *pending.instr;
   const Reference& reference = function_->references[instr.use(pending.use).reference()];
@@ -149,9 +196,13 @@ void Encoder::resolveInstruction(const Pending& pending) {
     if (type.relative) value -= type.originAt(pending.offset);
     alignment_ = std::max<u32>(alignment_, type.originAlignment);
     fits = type.fits(value);
+  } else if (target_.platform) {
+    Patch& patch = addPatch(reference, pending.offset, &type, target_.bytesOf(instr));
+    patch.hole = postpone(instr);
+    patch.encoder = this;
   } else {
-    const auto choice = std::ranges::find(type.relocations, reference.modifier, &RelocationChoice::modifier);
-    if (choice == type.relocations.end()) {
+    const RelocationChoice* choice = relocationFor(type, reference.modifier, static_cast<bool>(reference.anchor));
+    if (!choice) {
       fail("internal error: '{}' has no relocation for this reference", target_.nameOf(instr.op));
     }
     const i64 addend = addFixup(reference, {.offset = u64{pending.offset} + type.relocationOffset,
@@ -177,6 +228,8 @@ void Encoder::resolveData(const Pending& pending) {
     value = reference.addend;
   } else if (reference.base == Reference::Base::Label && (reference.modifier == 0 || step > 1) && reference.anchor) {
     value = (offsetOf(LabelId(reference.index)) + reference.addend - offsetOf(reference.anchor)) / step;
+  } else if (target_.platform) {
+    addPatch(reference, pending.offset, nullptr, bytes);
   } else {
     const u32 type = dataRelocationType(target_, bytes, reference.modifier, static_cast<bool>(reference.anchor));
     addFixup(reference, {.offset = pending.offset, .type = type, .dataBytes = bytes});

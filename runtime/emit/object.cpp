@@ -1,6 +1,17 @@
 #include "emit/object.h"
 
+#include "emit/encoder.h"
+#include "support/error.h"
+
 namespace cg {
+
+void Patch::fill(u8* sectionContents, i64 value, const Object& object) const {
+  if (!encoder) return storeInteger(sectionContents + offset, value, bytes, object.bigEndian);
+  if (kind->half != PlatformRelocation::Half::Whole)
+    value = static_cast<u16>(kind->half == PlatformRelocation::Half::High ? value >> 16 : value);
+  if (!kind->field->fits(value)) fail("an instruction cannot reach '{}'", object.symbols[symbol].name);
+  encoder->complete(hole, value, sectionContents + offset);
+}
 
 u64 Section::append(std::span<const u8> bytes, u64 length, u32 startAlignment) {
   alignment = std::max(alignment, startAlignment);

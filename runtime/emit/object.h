@@ -8,13 +8,14 @@
 #include <vector>
 
 #include "ir/module.h"
+#include "target/platform.h"
 
 namespace cg {
 
 using SectionId = Id<struct SectionTag>;
 
-/// What the name of a temporary symbol starts with, wherever it is written.
-inline constexpr std::string_view kTemporaryPrefix = ".L";
+class Encoder;
+struct Object;
 
 struct ObjectSymbol {
   std::string_view name;
@@ -27,6 +28,8 @@ struct ObjectSymbol {
   bool common : 1 = false;
   bool absolute : 1 = false;   ///< Its value is a plain number.
   bool temporary : 1 = false;  ///< It is left out of the file unless a relocation cannot do without it.
+  bool retained : 1 = false;   ///< The linker must keep it even if nothing refers to it.
+  bool inner : 1 = false;      ///< It lies within what another symbol names.
 
   bool isDefined() const { return section || common || absolute; }
 };
@@ -42,6 +45,22 @@ struct Relocation {
   bool needsSymbol = false;  ///< It is about the symbol, as a table entry is, and not just about its address.
 };
 
+/// In Mach-O and COFF, a place that is to hold `symbol + addend - minus`. It takes the place of a Relocation, because
+/// what the place holds meanwhile depends on the whole file.
+struct Patch {
+  u64 offset = 0;
+  i64 addend = 0;
+  SymbolId symbol, minus;
+  const PlatformRelocation* kind = nullptr;
+  u8 bytes = 0;  ///< Of the datum or the instruction.
+  u32 hole = 0;  ///< With `encoder`, which can encode the instruction again.
+  Encoder* encoder = nullptr;
+
+  bool isBranch() const { return kind->field && kind->field->relative; }
+  /// Puts the value in its place, or the half of it that the place takes.
+  void fill(u8* sectionContents, i64 value, const Object& object) const;
+};
+
 struct Section {
   /// Bytes that someone else owns. A piece may overwrite part of an earlier one, and the gaps are zeros.
   struct Piece {
@@ -53,6 +72,7 @@ struct Section {
   u32 type = SHT_PROGBITS;
   u64 flags = 0;
   u32 entrySize = 0;
+  u32 machFlags = 0;  ///< Its type and attributes in Mach-O.
   ComdatId group;
   u32 uniqueNumber = 0;  ///< Tells it from others of the same name and group, in assembly.
   SectionId link;
@@ -61,6 +81,7 @@ struct Section {
   u64 size = 0;
   std::vector<Piece> pieces;
   std::vector<Relocation> relocations;
+  std::vector<Patch> patches;
 
   /// Adds `length` bytes that start with `bytes`, and returns their offset.
   u64 append(std::span<const u8> bytes, u64 length, u32 startAlignment);
@@ -69,12 +90,16 @@ struct Section {
 struct Object {
   Arena arena;
   std::string_view sourceName;
+  std::string_view temporaryPrefix = kTemporaryPrefix;
   bool bigEndian = false;
   u32 flags = 0;  ///< Besides those that the description gives.
   u8 osAbi = ELFOSABI_NONE, abiVersion = 0;
   Table<SectionId, Section> sections;
   Table<SymbolId, ObjectSymbol> symbols;
   Table<ComdatId, Comdat> groups;
+  // Only in COFF
+  Table<ComdatId, SymbolId> groupKeys;  ///< The definition by which the linker knows each group.
+  SymbolId imageBase;                   ///< The start of the linked image, which any address can have subtracted.
 
   SymbolId sectionSymbol(SectionId section);
   /// The symbol with this name; an undefined one is added if there is none. Takes linear time.
@@ -84,6 +109,13 @@ struct Object {
   /// `value` in the object's byte order, in memory that lasts as long as the object.
   std::span<const u8> integer(u64 value, u32 bytes);
 };
+
+/// The low bits of a function's value that tell its mode, and are no part of its offset.
+inline u64 addressBitsOf(const Target& target, const ObjectSymbol& symbol) {
+  u64 mask = 0;
+  for (const CodeMode& mode : target.modes) mask |= mode.addressBits;
+  return symbol.type == STT_FUNC ? symbol.value & mask : 0;
+}
 
 inline void storeInteger(u8* place, u64 value, u32 bytes, bool bigEndian) {
   for (u32 i = 0; i < bytes; ++i) place[bigEndian ? bytes - 1 - i : i] = static_cast<u8>(value >> (8 * i));

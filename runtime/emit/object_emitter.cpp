@@ -4,7 +4,6 @@
 
 #include "emit/dwarf/describer.h"
 #include "emit/dwarf/writer.h"
-#include "emit/elf_writer.h"
 #include "emit/emitter.h"
 #include "emit/encoder.h"
 #include "emit/extension.h"
@@ -54,7 +53,8 @@ class ObjectEmitter final : public ModuleEmitter {
         target_(*context.machine.target),
         outline_(context),
         extension_(extensionFor(target_)),
-        bodies_(context.module.bodies.size()) {}
+        bodies_(context.module.bodies.size()),
+        isUsed_(context.module.symbols.size()) {}
 
   FunctionEmitter& addFunctionEmitter() override { return encoders_.emplace_back(target_, *extension_, bodies_); }
 
@@ -67,6 +67,7 @@ class ObjectEmitter final : public ModuleEmitter {
     if (dwarf_) dwarf_->finish();
     std::vector<std::span<const u8>> summaries;
     std::ranges::transform(bodies_, std::back_inserter(summaries), &Body::summary);
+    outline_.addPointers(context_.module, [&](SymbolId pointer) { return isUsed_[pointer.index]; });
     extension_->describeFunctions(outline_, context_, summaries);
     endsIn_.resize(object_.sections.size());
 
@@ -83,7 +84,7 @@ class ObjectEmitter final : public ModuleEmitter {
     }
 
     extension_->finishObject(object_, context_);
-    return writeElf(object_, target_);
+    return outline_.format->write();
   }
 
  private:
@@ -102,6 +103,9 @@ class ObjectEmitter final : public ModuleEmitter {
     for (const EncodedFunction::Label& label : code.exportedLabels) {
       object_.symbols[label.symbol] = labelAt(sectionId, start + label.offset);
     }
+    addPatches(code, sectionId, start);
+    if (usesFormat(target_, Platform::Format::Coff))
+      outline_.starts.push_back(object_.symbols.add(labelAt(sectionId, start)));
     const std::string_view tables = target_.object.labelTables;
     for (auto [relocation, labelOffset] : code.fixups) {
       relocation.offset += start;
@@ -125,6 +129,16 @@ class ObjectEmitter final : public ModuleEmitter {
     object_.symbols[id].value |= code.mode->addressBits;
   }
 
+  void addPatches(const EncodedFunction& code, SectionId section, u64 start) {
+    for (auto [patch, labelOffset, anchorOffset] : code.patches) {
+      patch.offset += start;
+      if (patch.symbol) isUsed_[patch.symbol.index] = true;
+      if (!patch.symbol) patch.symbol = object_.symbols.add(labelAt(section, start + labelOffset));
+      if (patch.kind->relative) patch.minus = object_.symbols.add(labelAt(section, start + anchorOffset));
+      object_.sections[section].patches.push_back(patch);
+    }
+  }
+
   SymbolId addLabelTable(u64 labelOffset) {
     const u32 bytes = target_.pointerBits / 8;
     const SectionId section = outline_.labelTables(target_.object.labelTables);
@@ -140,7 +154,9 @@ class ObjectEmitter final : public ModuleEmitter {
       if (debug_)
         debug_->addMark(mark,
                         {object_.sectionSymbol(function.section), static_cast<i64>(function.value + mark.position)});
-      if (mark.field) body.encoder->complete(body.code, mark, numberFor(mark, debug_.get(), context_.module));
+      if (mark.field)
+        body.encoder->complete(mark.hole, numberFor(mark, debug_.get(), context_.module),
+                               &body.code.bytes[mark.position]);
     }
   }
 
@@ -176,18 +192,29 @@ class ObjectEmitter final : public ModuleEmitter {
     if (reference.minus) {
       const ObjectSymbol& plus = object_.symbols[reference.symbol];
       const ObjectSymbol& minus = object_.symbols[reference.minus];
-      if (object_.isFixedDistance(plus, minus)) {
+      // A Mach-O linker moves each definition by itself.
+      if (object_.isFixedDistance(plus, minus) && !usesFormat(target_, Platform::Format::MachO)) {
         const u64 distance = plus.value - minus.value + addend;
         return section.pieces.push_back({place, object_.integer(distance, reference.bytes)});
       }
+      if (target_.platform) return addPatch(section, place, reference);
       if (minus.section != datum.section) {
         fail("the initialiser of '{}' subtracts '{}' from '{}', which no relocation can express",
              object_.symbols[datum.symbol].name, minus.name, plus.name);
       }
       addend += static_cast<i64>(place - minus.value);
     }
+    if (target_.platform) return addPatch(section, place, reference);
     const u32 type = dataRelocationType(target_, reference.bytes, 0, static_cast<bool>(reference.minus));
     section.relocations.push_back({place, addend, reference.symbol, type, reference.bytes});
+  }
+
+  void addPatch(Section& section, u64 place, const DataReference& reference) const {
+    const bool fromImage = reference.minus && reference.minus == object_.imageBase;
+    const PlatformRelocation& kind = platformRelocation(
+        target_, {.bytes = reference.bytes, .relative = reference.minus && !fromImage, .fromImage = fromImage},
+        object_.symbols[reference.symbol].name);
+    section.patches.push_back({place, reference.addend, reference.symbol, reference.minus, &kind, reference.bytes});
   }
 
   EmitContext context_;
@@ -198,6 +225,7 @@ class ObjectEmitter final : public ModuleEmitter {
   std::unique_ptr<DebugWriter> debug_;
   std::optional<dwarf::Writer> dwarf_;
   std::vector<Body> bodies_;
+  std::vector<bool> isUsed_;  ///< Whether a patch in code names each of the module's symbols.
   std::deque<BodyEncoder> encoders_;
   Table<SectionId, const CodeMode*> endsIn_;
 };

@@ -1,12 +1,9 @@
 #include "emit/outline.h"
 
-#include "emit/section_chooser.h"
 #include "support/error.h"
 
 namespace cg {
 namespace {
-
-constexpr u32 kDefaultPriority = 65535;
 
 u8 bindingOf(const Symbol& symbol) {
   if (!symbol.defined) return symbol.linkage == Linkage::ExternWeak ? STB_WEAK : STB_GLOBAL;
@@ -43,13 +40,16 @@ Outline::Alias resolveAlias(const Module& module, SymbolId id) {
   return {id, base, alias.offset};
 }
 
-void addSymbols(const Module& module, const Target& target, SectionChooser& sections, Outline& outline) {
+void addSymbols(const Module& module, const Target& target, Outline& outline) {
   for (const Symbol& symbol : module.symbols) {
-    const SymbolId id = outline.object.symbols.add({.name = symbol.name,
+    const auto [prefix, stem, temporary] = linkName(target, symbol);
+    const std::string_view name = prefix.empty() ? stem : outline.object.arena.copy(std::string(prefix).append(stem));
+    const SymbolId id = outline.object.symbols.add({.name = name,
                                                     .type = typeOf(module, symbol),
                                                     .binding = bindingOf(symbol),
                                                     .visibility = visibilityOf(symbol),
-                                                    .temporary = symbol.linkage == Linkage::Private});
+                                                    .temporary = temporary,
+                                                    .retained = symbol.retained});
     outline.nameInCode.add(id);
     // A variable in shared memory has an address in each kernel, and no place in the object.
     if (!symbol.defined || symbol.reserved || (target.hasLanes && symbol.addressSpace == target.lanes.sharedSpace))
@@ -57,13 +57,13 @@ void addSymbols(const Module& module, const Target& target, SectionChooser& sect
     ObjectSymbol& entry = outline.object.symbols[id];
     const u32 alignment = std::max(symbol.alignment, 1U);
     if (symbol.kind == Symbol::Kind::Function) {
-      entry.section = sections.choose(symbol);
+      entry.section = outline.format->sectionFor(id);
     } else if (symbol.kind == Symbol::Kind::Variable && symbol.linkage == Linkage::Common && entry.type != STT_TLS) {
       entry.common = true;
       entry.value = alignment;
       entry.size = std::max<u64>(symbol.size, 1);
     } else if (symbol.kind == Symbol::Kind::Variable) {
-      entry.section = sections.choose(symbol);
+      entry.section = outline.format->sectionFor(id);
       entry.size = symbol.size;
       outline.data.push_back({id, entry.section, alignment, symbol.size, symbol.bytes, symbol.references});
     } else if (symbol.kind != Symbol::Kind::Label) {
@@ -92,25 +92,20 @@ void addLocalAliases(const Module& module, Outline& outline) {
   }
 }
 
-/// The group that the linker keeps only as long as it keeps this definition of `key`.
-ComdatId groupOf(const Symbol& key, Object& object) {
-  if (key.comdat) return key.comdat;
-  const auto found = std::ranges::find(object.groups, key.name, &Comdat::name);
-  return found == object.groups.end() ? object.groups.add({key.name}) : ComdatId(found - object.groups.begin());
+void addWord(const Module& module, SymbolId name, SectionId section, SymbolId address, Outline& outline) {
+  const u8 bytes = module.pointer.bytes();
+  auto* reference = outline.object.arena.make<DataReference>();
+  *reference = {.bytes = bytes, .symbol = address};
+  outline.data.push_back({name, section, bytes, bytes, {}, {reference, 1}});
 }
 
-void addStructors(const Module& module, std::span<const Structor> structors, std::string_view table,
-                  SectionChooser& sections, Outline& outline) {
-  const u8 bytes = module.pointer.bytes();
+void addStructors(const Module& module, const Target& target, bool areDestructors, Outline& outline) {
+  std::vector<Structor> structors = areDestructors ? module.destructors : module.constructors;
+  // Mach-O has one section for all, whatever their priorities.
+  if (usesFormat(target, Platform::Format::MachO)) std::ranges::stable_sort(structors, {}, &Structor::priority);
   for (const Structor& structor : structors) {
     if (structor.key && !module.symbols[structor.key].defined) continue;  // The module that defines it runs this.
-    const ComdatId group = structor.key ? groupOf(module.symbols[structor.key], outline.object) : ComdatId();
-    std::string name(table);
-    if (structor.priority != kDefaultPriority) name.append(".").append(std::to_string(structor.priority));
-    auto* reference = outline.object.arena.make<DataReference>();
-    *reference = {.bytes = bytes, .symbol = structor.function};
-    outline.data.push_back(
-        {.section = sections.named(name, group), .alignment = bytes, .size = bytes, .references = {reference, 1}});
+    addWord(module, {}, outline.format->sectionFor(structor, areDestructors), structor.function, outline);
   }
 }
 
@@ -146,6 +141,15 @@ SectionId Outline::labelTables(std::string_view name) {
                                         : SectionId(found - object.sections.begin());
 }
 
+void Outline::addPointers(const Module& module, const std::function<bool(SymbolId)>& isUsed) {
+  for (SymbolId id(0); id.index < module.symbols.size(); ++id.index) {
+    if (module.symbols[id].kind != Symbol::Kind::Pointer || !isUsed(id)) continue;
+    const SectionId section = format->sectionForPointer(id);
+    object.symbols[id].section = section;
+    addWord(module, id, section, module.symbols[id].base, *this);
+  }
+}
+
 Outline::Outline(const EmitContext& context) {
   const Module& module = context.module;
   const Machine& machine = context.machine;
@@ -155,21 +159,16 @@ Outline::Outline(const EmitContext& context) {
   object.symbols.reserve(module.symbols.size() + 4 * module.bodies.size());
   nameInCode.reserve(module.symbols.size());
 
-  const auto isExecuteOnly = [&](FeatureSet features) { return (features & machine.target->executeOnly) != 0; };
-  SectionChooser sections(module, machine, std::ranges::all_of(context.featureSets, isExecuteOnly), object);
-  addSymbols(module, *machine.target, sections, *this);
+  object.temporaryPrefix = temporaryPrefixOf(*machine.target);
+  format = makeFormat(context, *this);
+  addSymbols(module, *machine.target, *this);
   if (const std::string_view name = machine.target->object.labelTables; !name.empty())
     anchorLabelTables(module, name, *this);
-  if (machine.options->positionIndependent && !module.flag("PIE Level")) addLocalAliases(module, *this);
-  addStructors(module, module.constructors, ".init_array", sections, *this);
-  addStructors(module, module.destructors, ".fini_array", sections, *this);
+  if (machine.positionIndependent && !machine.target->platform && !module.flag("PIE Level"))
+    addLocalAliases(module, *this);
+  for (const bool areDestructors : {false, true}) addStructors(module, *machine.target, areDestructors, *this);
   for (const Alias& alias : aliases) object.symbols[alias.symbol].section = object.symbols[alias.base].section;
-  if (machine.target->object.hasStackNote) stackNotes.push_back(sections.named(".note.GNU-stack"));
-  if (std::ranges::any_of(module.attributes, [](const Attributes& each) { return each.has("split-stack"); })) {
-    // The second says that some functions may have no check, as one with no frame does not.
-    for (const char* name : {".note.GNU-split-stack", ".note.GNU-no-split-stack"})
-      stackNotes.push_back(sections.named(name));
-  }
+  format->completeOutline();
 }
 
 }  // namespace cg

@@ -2,10 +2,12 @@
 // bindings, and what goes where. Objects and assembly text are both written from this, so they cannot disagree.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "emit/emitter.h"
 #include "emit/exception_table.h"
+#include "emit/format.h"
 #include "emit/object.h"
 #include "target/subtarget.h"
 
@@ -29,6 +31,8 @@ struct Outline {
   };
 
   explicit Outline(const EmitContext& context);
+  /// Defines those of the module's symbols of the kind Pointer that code has used.
+  void addPointers(const Module& module, const std::function<bool(SymbolId)>& isUsed);
   /// The section that ObjectInfo::labelTables names, which is added when first asked for.
   SectionId labelTables(std::string_view name);
   /// Gives a variable that was declared for it the contents of an exception table.
@@ -41,6 +45,9 @@ struct Outline {
   std::vector<Alias> aliases;
   /// What code names in place of each of the module's symbols: itself, or an alias that no other module can preempt.
   Table<SymbolId, SymbolId> nameInCode;
+  /// In COFF the emitter adds a label for the start of each body, as the linker may give its name to another.
+  std::vector<SymbolId> starts;
+  std::unique_ptr<Format> format;
 };
 
 }  // namespace cg

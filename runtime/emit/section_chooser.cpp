@@ -48,10 +48,6 @@ const SectionKind* conventionFor(std::string_view name) {
   return nullptr;
 }
 
-bool isAllZeros(const Symbol& variable) {
-  return variable.references.empty() && std::ranges::all_of(variable.bytes, [](u8 byte) { return byte == 0; });
-}
-
 /// Only the distance to something in the same linked module is known before loading.
 bool needsLoader(const Module& module, const Symbol& variable) {
   return std::ranges::any_of(variable.references, [&](const DataReference& reference) {
@@ -62,12 +58,17 @@ bool needsLoader(const Module& module, const Symbol& variable) {
 
 const SectionKind& classify(const Module& module, const Machine& machine, const Symbol& symbol) {
   if (symbol.kind == Symbol::Kind::Function) return kText;
-  const bool zeros = !symbol.constant && symbol.section.empty() && isAllZeros(symbol);
+  const bool zeros = !symbol.constant && symbol.section.empty() && symbol.isAllZeros();
   if (symbol.tls != TlsModel::None) return zeros ? kThreadZeros : kThreadData;
   if (!symbol.constant) return zeros ? kZeros : kData;
   // A verifier takes the bytes of read-only data as known, which an address there is not.
-  const bool setsAddressesApart = machine.options->positionIndependent || machine.target->isVerified;
+  const bool setsAddressesApart = machine.positionIndependent || machine.target->isVerified;
   return setsAddressesApart && needsLoader(module, symbol) ? kRelocated : kReadOnly;
+}
+
+std::string_view statedSection(const Module& module, const Symbol& symbol, const SectionKind& kind) {
+  if (!symbol.section.empty() || !symbol.attributes || kind.attribute.empty()) return symbol.section;
+  return module.attributes[symbol.attributes].value(kind.attribute);
 }
 
 /// Moves a constant whose address does not matter to where the linker keeps one of each value.
@@ -95,6 +96,10 @@ void followConvention(Section& section) {
   section.flags |= convention->flags;
 }
 
+std::string_view statedSection(const Module& module, const Machine& machine, const Symbol& symbol) {
+  return statedSection(module, symbol, classify(module, machine, symbol));
+}
+
 SectionChooser::SectionChooser(const Module& module, const Machine& machine, bool isExecuteOnly, Object& object)
     : module_(module), machine_(machine), isExecuteOnly_(isExecuteOnly), object_(object) {
   named(kText.name);
@@ -106,13 +111,10 @@ SectionId SectionChooser::choose(const Symbol& symbol) {
   if (symbol.retained) section.flags |= SHF_GNU_RETAIN;
   if (&kind == &kText && isExecuteOnly_) section.flags |= machine_.target->object.executeOnlyFlag;
 
-  section.name = symbol.section;
-  if (section.name.empty() && symbol.attributes && !kind.attribute.empty()) {
-    section.name = module_.attributes[symbol.attributes].value(kind.attribute);
-  }
+  section.name = statedSection(module_, symbol, kind);
   if (!section.name.empty()) {
     const SectionId id = intern(section);
-    if (object_.sections[id].type == SHT_NOBITS && (&kind == &kText || !isAllZeros(symbol))) {
+    if (object_.sections[id].type == SHT_NOBITS && (&kind == &kText || !symbol.isAllZeros())) {
       fail("'{}' is not all zeros, so it cannot be in the section '{}'", symbol.name, section.name);
     }
     return id;

@@ -11,7 +11,10 @@ namespace cg {
 /// Gives a section the type and flags that its name implies, if it implies any.
 void followConvention(Section& section);
 
-/// Adds sections to the object as they are first needed.
+/// The section that the symbol or its attributes name, in any format. Empty if they name none.
+std::string_view statedSection(const Module& module, const Machine& machine, const Symbol& symbol);
+
+/// Adds ELF's sections to the object as they are first needed.
 class SectionChooser {
  public:
   SectionChooser(const Module& module, const Machine& machine, bool isExecuteOnly, Object& object);

@@ -72,17 +72,17 @@ std::string_view registerName(const Target& target, ClassId id, Reg reg) {
   return (isView ? target.registers[target.registerWithEncoding(id, given.encoding)] : given).name;
 }
 
-SymbolNames::SymbolNames(const Object& object) : labelPrefix_(std::string(kTemporaryPrefix) + "BB") {
+SymbolNames::SymbolNames(const Object& object) : labelPrefix_(std::string(object.temporaryPrefix) + "BB") {
   // A private "x" is written ".Lx", which the input may have as another symbol's name.
   std::unordered_set<std::string_view> taken;
   for (const ObjectSymbol& symbol : object.symbols) {
-    if (!symbol.temporary && symbol.name.starts_with(kTemporaryPrefix)) taken.insert(symbol.name);
+    if (!symbol.temporary && symbol.name.starts_with(object.temporaryPrefix)) taken.insert(symbol.name);
   }
   std::string name;
   Text spelling;
   names_.reserve(object.symbols.size());
   for (const ObjectSymbol& symbol : object.symbols) {
-    name.assign(symbol.temporary ? kTemporaryPrefix : "")
+    name.assign(symbol.temporary ? object.temporaryPrefix : "")
         .append(symbol.type == STT_SECTION ? object.sections[symbol.section].name : symbol.name);
     if (symbol.temporary && taken.contains(name)) fail("two symbols would be named '{}' in assembly", name);
     while (name.starts_with(labelPrefix_)) labelPrefix_ += name[labelPrefix_.size()] == '_' ? '.' : '_';
@@ -96,7 +96,11 @@ void SymbolNames::catchUp(const Object& object) {
   while (names_.size() < object.symbols.size()) {
     Text spelling;
     const ObjectSymbol& symbol = object.symbols[SymbolId(names_.size())];
-    printName(spelling, symbol.type == STT_SECTION ? object.sections[symbol.section].name : symbol.name);
+    if (symbol.temporary && symbol.name.empty()) {
+      spelling << labelPrefix_ << '_' << names_.size();
+    } else {
+      printName(spelling, symbol.type == STT_SECTION ? object.sections[symbol.section].name : symbol.name);
+    }
     names_.add(arena_.copy(spelling.view()));
   }
 }

@@ -35,7 +35,7 @@ class SymbolNames {
   explicit SymbolNames(const Object& object);
 
   std::string_view operator[](SymbolId symbol) const { return names_[symbol]; }
-  /// Spells the named symbols that have been added to the object since.
+  /// Spells the symbols that have been added to the object since. A temporary one with no name gets a label's.
   void catchUp(const Object& object);
   /// Adds a temporary symbol to the object, whose name is unlike any other.
   SymbolId addLabel(Object& object);

@@ -7,6 +7,7 @@
 #include "finish/finish.h"
 #include "ir/printer.h"
 #include "support/error.h"
+#include "target/platform.h"
 #include "target/prefix.h"
 
 namespace cg {
@@ -253,9 +254,24 @@ class DistanceFitter final : Expander {
     return group;
   }
 
+  /// Nothing marks an epilogue, so this takes as many instructions before each exit as one can have.
+  void glueEpilogues() {
+    constexpr size_t kMostForOneStep = 4;
+    size_t left = 0;
+    for (const Item& item : std::views::reverse(items_)) {
+      if (item.isBarrier) {
+        left = item.usesLabel() ? 0 : kMostForOneStep * function().prologue.size();
+      } else if (left > 0) {
+        item.instr->flags |= kGlued;
+        --left;
+      }
+    }
+  }
+
   /// A pool goes after a barrier if it could not wait for the next one, and otherwise gets a jump around it at the last
   /// moment.
   void placePools() {
+    if (target().platform && target().platform->replaysFrames) glueEpilogues();
     const std::span<i64> bytesToBarrier = function().arena.array<i64>(items_.size() + 1);
     for (size_t i = items_.size(); i-- > 0;) {
       const bool endsRun = items_[i].isBarrier && !items_[i].instr->has(kGlued);

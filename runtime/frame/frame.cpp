@@ -235,12 +235,21 @@ class FrameLowering final : public Rewriter {
     return kNoReg;
   }
 
+  /// A probe changes registers, so it can come only after they are saved.
+  void allocate(i64 bytes, bool mayProbe) {
+    if (mayProbe && subtarget().probeBytes != 0 && bytes >= subtarget().probeBytes)
+      return emit(Op::GrowStack, 0, {operand(bytes)});
+    addOffset(frame_.stackPointer, frame_.stackPointer, -bytes);
+  }
+
   void writePrologue() {
     moveTo(*function().blocks[0]->first);
+    bool isSaved = false;
     for (const auto& [kind, id, amount] : function().prologue) {
       const auto bytes = static_cast<i64>(amount);
+      isSaved |= kind == FrameStep::Kind::Save;
       switch (kind) {
-        case FrameStep::Kind::Allocate: addOffset(frame_.stackPointer, frame_.stackPointer, -bytes); break;
+        case FrameStep::Kind::Allocate: allocate(bytes, isSaved); break;
         case FrameStep::Kind::Save: emit(Op::Save, 0, {operand(id), operand(bytes)}); break;
         case FrameStep::Kind::SetFramePointer: addOffset(framePointer_, frame_.stackPointer, bytes); break;
         case FrameStep::Kind::CheckStack:

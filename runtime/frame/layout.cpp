@@ -1,6 +1,7 @@
 #include "frame/layout.h"
 
 #include "support/error.h"
+#include "target/platform.h"
 
 namespace cg {
 namespace {
@@ -89,10 +90,12 @@ class Layouter {
       target_.addUnits(changed, framePointer_);
       target_.addUnits(changed, frame_.returnAddress);
     }
+    if (mayNeedProbe()) changed |= target_.platform->probeClobbers;
     layout_.unsaved = kept;
     layout_.savedBytes = facts.homedBytes;
     if (facts.homedBytes > 0) function_.prologue.push_back({FrameStep::Kind::Allocate, kNoClass, facts.homedBytes});
 
+    u64 record = 0;
     for (const auto& [id, consecutive] : frame_.saved) {
       const RegisterClass& saved = target_.classes[id];
       u64 mask = 0;
@@ -113,14 +116,37 @@ class Layouter {
       const bool isMisaligned = (layout_.savedBytes + i64{std::popcount(mask)} * saved.bytes) % frame_.alignment != 0;
       if (!consecutive && isMisaligned && facts.makesCalls && owned_.empty() && facts.outgoingBytes == 0)
         mask |= spare & -spare;
+      record |= recordToSaveLast(id);
+      mask &= ~recordToSaveLast(id);
       const u64 later = mask & withinFrameRecord(id);
-      save(id, mask & ~later);
+      if (mask != later) save(id, mask & ~later);
       if (later != 0) save(id, later);
     }
+    if (record != 0) save(target_.registers[framePointer_].home, record);
     layout_.unsaved |= function_.subtarget->reserved;
     layout_.unsaved |= function_.subtarget->withheld;
     if (facts.needsFramePointer || function_.subtarget->framePointer != Subtarget::FramePointer::Optional)
       target_.addUnits(layout_.unsaved, framePointer_);
+  }
+
+  /// Errs towards yes, as the saved registers are chosen before the slots are placed.
+  bool mayNeedProbe() const {
+    const u32 limit = function_.subtarget->probeBytes;
+    if (limit == 0) return false;
+    u64 bytes = function_.frame.outgoingBytes + u64{4} * frame_.alignment;
+    for (const SlotId id : owned_) bytes += function_.slots[id].size + function_.slots[id].alignment - 1;
+    if (bytes >= limit && std::ranges::contains(function_.signature.arguments, true, &Argument::nest))
+      fail("the attribute 'nest' is not supported with a frame that needs a stack probe");
+    return bytes >= limit;
+  }
+
+  /// The frame pointer and the return address, if they go below the other saved registers.
+  u64 recordToSaveLast(ClassId id) const {
+    const RegisterInfo& pointer = target_.registers[framePointer_];
+    if (!function_.frame.movesStackPointer || !target_.platform || !target_.platform->replaysFrames ||
+        pointer.home != id)
+      return 0;
+    return u64{1} << pointer.encoding | u64{1} << target_.registers[frame_.returnAddress].encoding;
   }
 
   /// The registers that one push would put between the saved frame pointer and the return address.

@@ -18,6 +18,7 @@ using AttributesId = Id<struct AttributesTag>;
 
 enum class Linkage : u8 { External, Internal, Private, Weak, LinkOnce, Common, ExternWeak };
 enum class Visibility : u8 { Default, Hidden, Protected };
+enum class DllStorage : u8 { Default, Import, Export };
 /// From the most general to the most specific.
 enum class TlsModel : u8 { None, GeneralDynamic, LocalDynamic, InitialExec, LocalExec };
 
@@ -32,13 +33,17 @@ struct DataReference {
 
 struct Symbol {
   /// A label is the address of a block that is taken outside its function.
-  enum class Kind : u8 { Function, Variable, Alias, IndirectFunction, Label };
+  /// A pointer is a word that holds another symbol's address. It is defined only in an object whose code uses it.
+  enum class Kind : u8 { Function, Variable, Alias, IndirectFunction, Label, Pointer };
+  /// Starts a name that is to reach the object without the prefix that others get there.
+  static constexpr char kVerbatim = '\1';
 
   std::string_view name;  ///< Unique, and never empty. It lacks the prefix that private names get in assembly.
   Kind kind = Kind::Function;
   Linkage linkage = Linkage::External;
   Visibility visibility = Visibility::Default;
   TlsModel tls = TlsModel::None;
+  DllStorage dllStorage = DllStorage::Default;
   bool defined = false;  ///< False for `available_externally`, whose body or initialiser is skipped.
   bool dsoLocal = false;
   bool unnamedAddress = false;
@@ -64,16 +69,24 @@ struct Symbol {
   std::span<const u8> bytes;                  ///< The initialiser. Zeros follow it up to `size`.
   std::span<const DataReference> references;  ///< By rising offset.
 
-  /// What an alias or an indirect function stands for (never an alias), or the function that holds a label.
+  /// What an alias or an indirect function stands for (never an alias), what a pointer points at, or the function that
+  /// holds a label.
   SymbolId base;
   i64 offset = 0;
 
   bool isLocal() const { return linkage == Linkage::Internal || linkage == Linkage::Private; }
+  bool isAllZeros() const {
+    return references.empty() && std::ranges::all_of(bytes, [](u8 byte) { return byte == 0; });
+  }
 };
 
 struct Comdat {
+  /// Which of several copies the linker keeps, or what it asks of them. Only COFF has more than the first.
+  enum class Selection : u8 { Any, ExactMatch, Largest, SameSize };
+
   std::string_view name;
   bool deduplicate = true;
+  Selection selection = Selection::Any;
 };
 
 /// The attributes of a function or a variable. Equal sets share one record.
@@ -117,6 +130,7 @@ struct Module {
   Type stackPointer;  ///< Of `stackSpace`, where allocas are.
   u8 stackSpace = 0;
   bool hasDebugInfo = false;
+  bool describesSource = false;  ///< Some unit of that information asks for more than nothing.
   const MetadataSource* metadata = nullptr;
 
   Table<SymbolId, Symbol> symbols;
@@ -126,6 +140,7 @@ struct Module {
   std::vector<Structor> constructors, destructors;
   std::vector<ModuleFlag> flags;
   std::vector<std::string_view> syncScopes;
+  std::vector<std::vector<std::string_view>> linkerOptions;  ///< The words of each.
 
   const ModuleFlag* flag(std::string_view name) const {
     const auto found = std::ranges::find(flags, name, &ModuleFlag::name);

@@ -239,6 +239,7 @@ void Legalizer::lowerDynamicAlloca(Instr& instr) {
   const ValueId top = binary(Op::Add, build(Op::ReadRegister, pointer(), {operand(frame.stackPointer)}), outgoing);
   const ValueId object =
       binary(Op::And, binary(Op::Sub, top, instr.input(0)), -std::max<i64>(immediate(instr.use(1)), frame.alignment));
+  if (subtarget().probeBytes != 0) perform(Op::ProbeStack, {Operand::of(binary(Op::Sub, top, object))});
   perform(Op::WriteRegister, {Operand::of(binary(Op::Add, object, -outgoing)), operand(frame.stackPointer)});
   replace(object);
 }

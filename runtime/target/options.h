@@ -1,6 +1,7 @@
 // What the user can ask of a compilation.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,13 +12,17 @@ namespace cg {
 enum class FileType : u8 { Assembly, Object, Null };
 enum class ExceptionModel : u8 { OfTriple, Tables, Jumps };
 
+/// The default is static, except in Mach-O.
+enum class RelocationModel : u8 { Static, PositionIndependent, Default };
+
 struct Options {
   u32 optimizationLevel = 2;
   std::string triple;    ///< Overrides the module's.
   std::string cpu;       ///< For functions that name none.
   std::string features;  ///< Appended to each function's own: "+a,-b".
   FileType fileType = FileType::Assembly;
-  bool positionIndependent = false;
+  RelocationModel relocationModel = RelocationModel::Default;
+  std::optional<bool> emulatedThreadLocals;  ///< Unset to leave it to the triple.
   ExceptionModel exceptionModel = ExceptionModel::OfTriple;
   bool functionSections = false;
   bool dataSections = false;

@@ -175,6 +175,15 @@ i64 Rewriter::tlsModel(const Reference& symbol) const {
   return static_cast<i64>(std::max(allowed, entry.tls));
 }
 
+Reference Rewriter::standIn(const Reference& symbol) const {
+  const Table<SymbolId, SymbolId>& standIns = subtarget().machine.standIns;
+  const SymbolId id(symbol.index);
+  if (id.index >= standIns.size() || !standIns[id] || symbol.addend != 0)
+    fail("the rules of {} ask for a stand-in for '{}', which has none", target().name,
+         function().module->symbols[id].name);
+  return Reference::to(standIns[id]);
+}
+
 i64 Rewriter::attributeNumber(const char* name, i64 place, i64 otherwise) const {
   for (const auto piece : std::views::split(subtarget().attributes.value(name), ',')) {
     if (place-- == 0) std::from_chars(piece.begin(), piece.end(), otherwise);

@@ -88,7 +88,7 @@ class Rewriter {
   const Target& target() const { return *target_; }
   FeatureSet features() const { return subtarget().features; }
   Type pointer() const { return pointer_; }
-  bool positionIndependent() const { return subtarget().machine.options->positionIndependent; }
+  bool positionIndependent() const { return subtarget().machine.positionIndependent; }
 
   // Matching
 
@@ -120,6 +120,8 @@ class Rewriter {
   Reference referenceTo(ValueId constant) const;
   bool isLocal(const Reference& symbol) const;
   i64 tlsModel(const Reference& symbol) const;
+  /// See Machine::standIns.
+  Reference standIn(const Reference& symbol) const;
 
   /// Whether a pattern may look inside the value's definition. Selection then computes it again for this use.
   bool folds(ValueId value) const { return stage_ != Stage::Select || isWorthFolding(value, false); }
@@ -213,6 +215,8 @@ class Rewriter {
   void enterAddressSpace(i64 space) {
     useAccess({place_.access->access.alignmentLog2, static_cast<u8>(space)}, place_.access->flags);
   }
+  /// For a rule whose instructions call a function, which the frame must be ready for.
+  void noteCall() const { function().frame.makesCalls = true; }
   /// The address of a new stack slot.
   ValueId temporary(i64 bytes) const;
   Operand operand(i64 number) const { return function().immediateOperand(number); }

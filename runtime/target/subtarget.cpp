@@ -6,7 +6,9 @@
 #include <ranges>
 
 #include "support/error.h"
+#include "target/platform.h"
 #include "target/prefix.h"
+#include "target/thread_locals.h"
 
 namespace cg {
 namespace {
@@ -146,12 +148,29 @@ Machine::Machine(std::span<const Target* const> targets, const Options& given, s
       if (processor.empty()) processor = entry.processor;
     }
     if (processor.empty()) continue;
-    target = candidate;
+    settle(*candidate);
     if (!given.cpu.empty()) processor = given.cpu;
     chooseExceptionModel(*this);
     return;
   }
   fail("no target supports the triple '{}'", triple);
+}
+
+void Machine::settle(const Target& found) {
+  const auto platform =
+      std::ranges::find_if(found.platforms, [&](const Platform& each) { return (tripleFeatures & each.feature) != 0; });
+  if (platform != found.platforms.end()) specialised_ = specialise(found, *platform);
+  target = specialised_ ? specialised_.get() : &found;
+
+  // The loader of a COFF image relocates its code, so there the model makes no difference.
+  positionIndependent = options->relocationModel == RelocationModel::Default
+                            ? usesFormat(*target, Platform::Format::MachO)
+                            : options->relocationModel == RelocationModel::PositionIndependent &&
+                                  !usesFormat(*target, Platform::Format::Coff);
+  if (const std::optional<bool> emulates = options->emulatedThreadLocals) {
+    tripleFeatures &= ~target->emulatesThreadLocals;
+    if (*emulates) tripleFeatures |= target->emulatesThreadLocals;
+  }
 }
 
 void Machine::adopt(Module& module) {
@@ -183,6 +202,12 @@ void Machine::adopt(Module& module) {
     if (!library[i])
       library[i] = module.symbols.add({.name = names[i], .linkage = isWeak ? Linkage::ExternWeak : Linkage::External});
   }
+  if (tripleFeatures & target->emulatesThreadLocals) {
+    emulateThreadLocals(module, *this);
+  } else if (!target->platform) {
+    shareThreadBlock(module, *this);
+  }
+  if (target->platform) adaptToPlatform(module, *this);
 }
 
 FeatureSet Machine::features(std::string_view cpu, std::string_view list) {
@@ -226,6 +251,17 @@ Subtarget::Subtarget(Machine& owner, const Attributes& given)
   }
   for (const FeatureNote& refusal : target.refusals) {
     if (refusal.applies(features)) fail("{} is not supported", refusal.text);
+  }
+
+  const FeatureSet fixed = std::ranges::fold_left(target.platforms | std::views::transform(&Platform::feature),
+                                                  target.emulatesThreadLocals, std::bit_or());
+  if (const FeatureSet changed = (features ^ owner.tripleFeatures) & fixed)
+    fail("the feature '{}' cannot be changed for one function", target.features[std::countr_zero(changed)].name);
+  if (target.platform && target.platform->probeBytes != 0 && !attributes.has("no-stack-arg-probe")) {
+    probeBytes = target.platform->probeBytes;
+    const std::string_view stated = attributes.value("stack-probe-size");
+    std::from_chars(stated.begin(), stated.end(), probeBytes);
+    probeBytes = std::max(probeBytes, 1U);
   }
 
   mode = &target.modeOf(features);

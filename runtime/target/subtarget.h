@@ -19,6 +19,10 @@ struct Machine {
   std::string_view processor;  ///< From the options, or else the triple's.
   FeatureSet tripleFeatures = 0;
   bool unwindsByJumps = false;    ///< Exceptions use setjmp and longjmp, which rules see as the feature "sjlj-eh".
+  bool positionIndependent = false;
+  /// For some of the module's symbols, another through which code reaches it: a pointer to it, or what finds a thread's
+  /// copy of it. The table may be shorter than the module's.
+  Table<SymbolId, SymbolId> standIns;
   std::vector<SymbolId> library;  ///< The module's symbol for each of Target::librarySymbols.
   std::vector<std::string> warnings;
   /// The variables in shared memory that functions other than kernels use, each with the address that it has in all.
@@ -33,6 +37,11 @@ struct Machine {
   void adopt(Module& module);
   /// The features of a processor (empty for the default) after a list such as "+a,-b" and then the user's list.
   FeatureSet features(std::string_view cpu, std::string_view list);
+
+ private:
+  void settle(const Target& found);
+
+  std::shared_ptr<const Target> specialised_;
 };
 
 /// Functions with the same attributes share one.
@@ -63,6 +72,7 @@ struct Subtarget {
   bool hasPrefix;  ///< See target/prefix.h.
   Type word;       ///< The widest legal integer type.
   u32 laneCount = 1;
+  u32 probeBytes = 0;  ///< The stack cannot grow by so much without each page being touched. Zero if it always can.
 
   /// The class that holds a type; `kNoClass` if the type is not legal.
   ClassId classOf(Type type, bool perLane = false) const {

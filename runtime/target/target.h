@@ -12,6 +12,7 @@
 namespace cg {
 
 class FormatExtension;
+struct Platform;
 class Rewriter;
 
 /// A bit per entry of Target::features.
@@ -155,6 +156,7 @@ struct Form {
 struct RelocationChoice {
   u8 modifier;
   u32 type;
+  bool relative;  ///< It is for a reference with an anchor.
 };
 
 struct OperandType {
@@ -472,6 +474,8 @@ struct ObjectInfo {
   /// What marks a section of code that holds no data: its ELF flag, and its letter in assembly.
   u32 executeOnlyFlag;
   char executeOnlyLetter;
+  /// If not zero, the relocation that takes the place of the second when its symbol is the global offset table.
+  u32 tableRelocation, tableRelocationFor;
 };
 
 /// Tries the rules of one set on an instruction, and returns whether one fired.
@@ -489,7 +493,8 @@ struct Target {
   std::span<const std::string_view> ignoredFeatures;  ///< Shell patterns for those that make no difference here.
   std::span<const Processor> processors;
   bool jumpTables;
-  FeatureSet executeOnly;  ///< The feature with which code may not hold data, if any.
+  FeatureSet executeOnly;           ///< The feature with which code may not hold data, if any.
+  FeatureSet emulatesThreadLocals;  ///< The feature with which the library keeps them, if any.
   /// A verifier must accept the code. It follows what comparisons say about each register, and refuses arithmetic
   /// that hides a pointer and reads of what was never written.
   bool isVerified;
@@ -526,6 +531,8 @@ struct Target {
   FrameInfo frame;
   std::span<const AsmConstraint> constraints;
   ObjectInfo object;
+  std::span<const Platform> platforms;
+  const Platform* platform;  ///< Null for ELF. Only a Machine's own copy of the target has one.
   AssemblerInfo assembler;
 
   LaneInfo lanes;

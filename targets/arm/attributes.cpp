@@ -133,7 +133,7 @@ class Requirements {
 
   /// By rising tag, less those that have their defaults.
   std::vector<std::pair<Tag, i64>> attributes() const {
-    const bool pic = context_.machine.options->positionIndependent;
+    const bool pic = context_.machine.positionIndependent;
     const ModuleFlag* wideCharacter = context_.module.flag("wchar_size");
     const ModuleFlag* enumSize = context_.module.flag("min_enum_size");
     const bool hasUnit = floatUnit().floatArchitecture != 0;

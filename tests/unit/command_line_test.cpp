@@ -18,7 +18,7 @@ TEST(CommandLine, HasLlcsDefaults) {
   EXPECT_EQ(line.output, "-");
   EXPECT_EQ(line.options.optimizationLevel, 2);
   EXPECT_EQ(line.options.fileType, FileType::Assembly);
-  EXPECT_FALSE(line.options.positionIndependent);
+  EXPECT_EQ(line.options.relocationModel, RelocationModel::Default);
 }
 
 TEST(CommandLine, TakesOneDashOrTwoAndEitherKindOfValue) {

@@ -264,7 +264,7 @@ void BitcodeModule::readVariable(Record& record) {
   symbol.tls = takeUpTo(record, TlsModel::LocalExec);
   symbol.unnamedAddress = takeUnnamedAddress(record);
   record.takeOptional();  // externally_initialized only holds the optimiser back.
-  record.takeOptional();  // DLL storage means nothing in ELF.
+  symbol.dllStorage = takeUpTo(record, DllStorage::Export);
   symbol.comdat = takeComdat(record);
   if (const u64 attributes = record.takeOptional()) symbol.attributes = attributesOf(attributes);
   symbol.dsoLocal = record.takeOptional();
@@ -289,7 +289,7 @@ void BitcodeModule::readFunction(Record& record) {
   refuseIfStated(record, "a function with gc");
   symbol.unnamedAddress = takeUnnamedAddress(record);
   refuseIfStated(record, "a function with prologue data");
-  record.takeOptional();  // DLL storage
+  symbol.dllStorage = takeUpTo(record, DllStorage::Export);
   symbol.comdat = takeComdat(record);
   refuseIfStated(record, "a function with prefix data");
   const u64 personality = record.takeOptional();
@@ -308,7 +308,7 @@ void BitcodeModule::readAlias(Record& record, Symbol::Kind kind) {
   takeLinkage(record, symbol, global);
   symbol.visibility = takeUpTo(record, Visibility::Protected);
   if (kind == Symbol::Kind::Alias) {
-    record.takeOptional();  // DLL storage
+    symbol.dllStorage = takeUpTo(record, DllStorage::Export);
     symbol.tls = takeUpTo(record, TlsModel::LocalExec);
     symbol.unnamedAddress = takeUnnamedAddress(record);
   }

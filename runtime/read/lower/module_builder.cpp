@@ -1,12 +1,10 @@
 #include "read/lower/module_builder.h"
 
 #include "read/lower/initializer.h"
+#include "target/platform.h"
 
 namespace cg::reading {
 namespace {
-
-/// Starts a name that is to reach the object file with no prefix.
-constexpr char kVerbatim = '\1';
 
 std::string_view layoutText(Module& module, const Target& target) {
   if (module.dataLayout.empty()) module.dataLayout = target.dataLayout;
@@ -41,9 +39,13 @@ ModuleBuilder::ModuleBuilder(Module& filled, const TargetChooser& chooseTarget)
 }
 
 ComdatId ModuleBuilder::comdat(std::string_view name, std::string_view selection) {
-  if (selection != "any" && selection != "nodeduplicate") refuse(fmt::format("a comdat of kind {}", selection));
+  constexpr std::string_view kSelections[] = {"any", "exactmatch", "largest", "samesize"};
+  const bool deduplicate = selection != "nodeduplicate";
+  const size_t kind = deduplicate ? std::ranges::find(kSelections, selection) - kSelections : 0;
+  if (kind >= (usesFormat(target, Platform::Format::Coff) ? std::size(kSelections) : 1))
+    refuse(fmt::format("a comdat of kind {}", selection));
   const ComdatId id(comdatNames_.insert(name, module.comdats.size()));
-  if (id.index == module.comdats.size()) module.comdats.add({name, selection == "any"});
+  if (id.index == module.comdats.size()) module.comdats.add({name, deduplicate, static_cast<Comdat::Selection>(kind)});
   return id;
 }
 
@@ -98,8 +100,16 @@ void ModuleBuilder::addNamedMetadata(std::string_view name, std::span<const Meta
                                      MetadataDecoder& decoder) {
   if (nodes.empty()) return;
   namedMetadata_.push_back({module.arena.copy(name), module.arena.copy(nodes)});
-  if (name == "llvm.dbg.cu") module.hasDebugInfo = true;
-  if (name == "llvm.linker.options" || name == "llvm.dependent-libraries") refuse(fmt::format("!{}", name));
+  if (name == "llvm.dbg.cu") {
+    module.hasDebugInfo = true;
+    module.describesSource =
+        std::ranges::any_of(nodes, [&](MetadataId unit) { return decoder.decode(unit).number != 0; });
+  }
+  if (name == "llvm.linker.options" && target.platform) {
+    for (const MetadataId node : nodes) addLinkerOption(node, decoder);
+  } else if (name == "llvm.linker.options" || name == "llvm.dependent-libraries") {
+    refuse(fmt::format("!{}", name));
+  }
   if (name != "llvm.module.flags") return;
   for (const MetadataId node : nodes) addModuleFlag(node, decoder);
 }
@@ -107,6 +117,14 @@ void ModuleBuilder::addNamedMetadata(std::string_view name, std::span<const Meta
 std::span<const MetadataId> ModuleBuilder::namedMetadata(std::string_view name) const {
   const auto found = std::ranges::find(namedMetadata_, name, &NamedMetadata::name);
   return found == namedMetadata_.end() ? std::span<const MetadataId>() : found->nodes;
+}
+
+void ModuleBuilder::addLinkerOption(MetadataId id, MetadataDecoder& decoder) {
+  std::vector<std::string_view>& words = module.linkerOptions.emplace_back();
+  for (const MetadataId word : decoder.operands(id)) {
+    require(decoder.decode(word).kind == Metadata::Kind::String, "a linker option must be a list of strings");
+    words.push_back(module.arena.copy(decoder.text(word)));
+  }
 }
 
 void ModuleBuilder::addModuleFlag(MetadataId id, MetadataDecoder& decoder) {
@@ -146,17 +164,21 @@ void ModuleBuilder::nameSymbols() {
     const std::string_view name = module.symbols[id].name;
     if (name.find('\0') != std::string_view::npos) fail("the name of a global holds a zero byte");
     if (!name.empty() && symbolNames_.insert(name, id.index) != id.index) fail("@{} is defined twice", name);
-    if (name.empty() || name.front() == kVerbatim) irregular.push_back(id);
+    if (name.empty() || name.front() == Symbol::kVerbatim) irregular.push_back(id);
   }
+  const std::string_view prefix = target.platform ? target.platform->symbolPrefix() : "";
+  const size_t skipped = 1 + prefix.size();
   u32 counter = 0;
   for (const SymbolId id : irregular) {
     std::string_view& name = module.symbols[id].name;
     if (name.size() <= 1) {
       name = uniqueName("__unnamed_", counter, id);
-    } else if (const SymbolId plain(symbolNames_.insert(name.substr(1), id.index)); plain != id) {
+    } else if (name.size() == skipped || !name.substr(1).starts_with(prefix)) {
+      continue;  // No plain name gives the same symbol.
+    } else if (const SymbolId plain(symbolNames_.insert(name.substr(skipped), id.index)); plain != id) {
       mergeSymbols(plain, id);
     } else {
-      name.remove_prefix(1);
+      name.remove_prefix(skipped);
     }
   }
 }

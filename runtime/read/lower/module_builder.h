@@ -75,6 +75,7 @@ class ModuleBuilder {
   void nameSymbols();
   void mergeSymbols(SymbolId plain, SymbolId verbatim);
   std::string_view uniqueName(std::string_view stem, u32& counter, SymbolId owner);
+  void addLinkerOption(MetadataId id, MetadataDecoder& decoder);
   void addModuleFlag(MetadataId id, MetadataDecoder& decoder);
   void completeVariable(Symbol& symbol, const Global& global);
   void completeAlias(Symbol& symbol, const Global& global);

@@ -234,11 +234,11 @@ class TopLevelParser : Parser {
       case "protected"_word: symbol_.visibility = Visibility::Protected; break;
       case "dso_local"_word: symbol_.dsoLocal = true; break;
       case "unnamed_addr"_word: symbol_.unnamedAddress = true; break;
-      // These are the default, mean nothing in ELF, or are for the optimiser and the sanitisers.
+      case "dllimport"_word: symbol_.dllStorage = DllStorage::Import; break;
+      case "dllexport"_word: symbol_.dllStorage = DllStorage::Export; break;
+      // These are the default, or are for the optimiser and the sanitisers.
       case "default"_word:
       case "dso_preemptable"_word:
-      case "dllimport"_word:
-      case "dllexport"_word:
       case "local_unnamed_addr"_word:
       case "externally_initialized"_word:
       case "no_sanitize_address"_word:
