@@ -74,6 +74,7 @@ constexpr Builtin kBuiltins[] = {
     {"is_local", "i:a", "rw.isLocal({})"},
     {"is_named", "i:aq", "rw.isNamed({}, {})"},
     {"is_number", "i:a", "({}.base == Reference::Base::None)"},
+    {"is_modified", "i:a", "({}.modifier != 0)"},
     {"tls_model", "i:a", "rw.tlsModel({})"},
     {"stand_in", "a:a", "rw.standIn({})"},
     {"offset", "i:a", "{}.addend"},

@@ -152,13 +152,14 @@ class RecordWriter {
 
   Effect effectOf(const Instr& instr) const {
     const bool isLong = target_.bytesOf(instr) == 4;
-    if (instr.has(kVolatile)) return {isLong};  // Inline assembly is no part of the frame.
     std::array<u8, 4> bytes{};
     target_.encode(function_, instr, 0, bytes.data());
     const u32 first = loadInteger(bytes.data(), 2, false);
-    const Effect effect = isLong ? effectOfLong(first, loadInteger(&bytes[2], 2, false)) : effectOfShort(first);
-    const bool freesObject = effect.kind == Effect::Kind::FromRegister && effect.amount != framePointer_;
-    return freesObject ? Effect() : effect;
+    Effect effect = isLong ? effectOfLong(first, loadInteger(&bytes[2], 2, false)) : effectOfShort(first);
+    // Neither inline assembly nor the end of an object of varying size is part of an epilogue.
+    if (instr.has(kVolatile) || (effect.kind == Effect::Kind::FromRegister && effect.amount != framePointer_))
+      effect.releases = false;
+    return effect;
   }
 
   /// Returns how many instructions it has. Its codes undo it from the end. If the stack pointer moves afterwards, it

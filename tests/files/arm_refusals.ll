@@ -1,7 +1,7 @@
 ; What an ARM processor cannot do is refused by name.
 ; RUN: -mtriple=thumbv7m-none-eabi -mattr=-thumb-mode
 ; RUN: -mtriple=armv6-linux-gnueabihf -mattr=+thumb-mode
-; RUN: -mtriple=thumbv6m-none-eabi -mattr=+execute-only
+; RUN: -mtriple=armv6-none-eabi -mattr=+execute-only
 ; RUN: -mtriple=thumbv7m-none-eabi -mattr=+execute-only -relocation-model=pic
 ; RUN: -mtriple=thumbv6m-none-eabi
 ; RUN: -mtriple=thumbv7m-none-eabi

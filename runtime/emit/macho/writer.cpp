@@ -104,6 +104,7 @@ class Writer {
     }
   }
 
+  /// Without a function's address bits, which the linker adds.
   u64 addressOf(const ObjectSymbol& symbol) const {
     return placements_[symbol.section].address + symbol.value - addressBitsOf(target_, symbol);
   }
@@ -132,7 +133,7 @@ class Writer {
     const ObjectSymbol& symbol = object_.symbols[patch.symbol];
     // By its name, the linker finds a definition from elsewhere, and the mode that a branch must switch to.
     const bool byName = !symbol.section || symbol.binding == STB_WEAK || (patch.isBranch() && !symbol.temporary);
-    i64 value = patch.addend + (byName ? 0 : valueOf(patch));
+    i64 value = patch.addend + static_cast<i64>(byName ? 0 : addressOf(symbol));
     if (patch.isBranch()) value -= kind.field->originAt(static_cast<i64>(sectionAddress + patch.offset));
 
     if (!byName && patch.addend != 0 && !kind.field) {
@@ -153,18 +154,10 @@ class Writer {
     if (!plus.section || !minus.section)
       fail("Mach-O cannot give a distance to '{}', which has no place in this module",
            (plus.section ? minus : plus).name);
-    const i64 value =
-        valueOf(patch) + patch.addend - static_cast<i64>(placements_[minus.section].address + minus.value);
+    const i64 value = patch.addend + static_cast<i64>(addressOf(plus) - addressOf(minus) - addressBitsOf(target_, minus));
     writeScattered(patch.offset, patch, patch.kind->type, addressOf(plus));
     writeScattered(otherHalf(patch, value), patch, kPair, addressOf(minus));
     return value;
-  }
-
-  /// Of its symbol. The linker expects a function's address bits only in an instruction or a word that holds them.
-  i64 valueOf(const Patch& patch) const {
-    const ObjectSymbol& symbol = object_.symbols[patch.symbol];
-    const bool holdsBits = patch.kind->half != PlatformRelocation::Half::High;
-    return static_cast<i64>(addressOf(symbol) + (holdsBits ? addressBitsOf(target_, symbol) : 0));
   }
 
   static u32 otherHalf(const Patch& patch, i64 value) {
