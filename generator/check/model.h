@@ -295,6 +295,7 @@ struct Platform {
     std::string_view half;  ///< As the runtime names it.
     bool implied = false;
     i64 length = 0, type = 0;
+    std::string directive;
   };
 
   u64 feature = 0;

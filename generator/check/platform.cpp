@@ -13,7 +13,8 @@ size_t choice(const Expr& word, std::initializer_list<std::string_view> choices)
 }
 
 void checkRelocation(Checker& checker, const Declaration& line, Platform& platform) {
-  const Clauses clauses(line, {"in", "bytes", "with", "relative", "from_image", "half", "implied", "length"});
+  const Clauses clauses(line,
+                        {"in", "bytes", "with", "relative", "from_image", "half", "implied", "length", "directive"});
   if (!clauses.find("in") == !clauses.find("bytes"))
     mistake(line.where, "a relocation is either 'in' immediates, or for so many 'bytes' of data");
   const Clause* with = clauses.find("with");
@@ -28,7 +29,8 @@ void checkRelocation(Checker& checker, const Declaration& line, Platform& platfo
                                                            : "High",
       .implied = clauses.flag("implied"),
       .length = optionalNumber(checker, clauses, "length", 2),
-      .type = checker.number(clauses.head().only())};
+      .type = checker.number(clauses.head().only()),
+      .directive = optionalString(clauses, "directive")};
   if (!clauses.find("in")) platform.relocations.push_back(relocation);
   for (const Expr& name : clauses.list("in")) {
     relocation.field = checker.get<const OperandType*>(name, "an immediate");

@@ -241,9 +241,9 @@ class DescriptorWriter {
             });
             const std::string relocations =
                 table("PlatformRelocation", p.relocations, [](const Platform::Relocation& r) {
-                  return fmt::format("{{{}, {}, {}, {}, {}, PlatformRelocation::Half::{}, {}, {}, {}}}",
+                  return fmt::format("{{{}, {}, {}, {}, {}, PlatformRelocation::Half::{}, {}, {}, {}, {}}}",
                                      r.field ? "&operand_" + r.field->name : "nullptr", r.bytes, r.modifier, r.relative,
-                                     r.fromImage, r.half, r.implied, r.length, r.type);
+                                     r.fromImage, r.half, r.implied, r.length, r.type, gen::quoted(r.directive));
                 });
             return fmt::format("{{{:#x}, Platform::Format::{}, {:#x}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}}}",
                                p.feature, p.format, p.machine, subtypes, gen::quoted(p.dataLayout),

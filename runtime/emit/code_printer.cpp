@@ -34,7 +34,7 @@ void CodePrinter::printDirective(const Instr& instr) {
   } else if (instr.op == Op::Align) {
     text_ << "\t.p2align\t" << floorLog2(instr.attribute(0)) << ", 0";
   } else if (instr.op == Op::Data) {
-    text_ << dataDirective(instr.attribute(0));
+    printDataDirective(instr);
     printOperand({.kind = OperandType::Kind::Immediate}, instr.use(1));
   } else if (instr.op == Op::Text) {
     text_ << function_->statements[instr.attribute(1)].text;
@@ -42,6 +42,18 @@ void CodePrinter::printDirective(const Instr& instr) {
   } else {
     fail("internal error: '{}' has no syntax", target_.nameOf(instr.op));
   }
+}
+
+void CodePrinter::printDataDirective(const Instr& data) {
+  const u8 modifier = data.use(1).isReference() ? function_->references[data.use(1).reference()].modifier : 0;
+  if (target_.platform && modifier != 0) {
+    for (const PlatformRelocation& relocation : target_.platform->relocations) {
+      if (relocation.modifier != modifier || relocation.directive.empty()) continue;
+      text_ << '\t' << relocation.directive << '\t';
+      return;
+    }
+  }
+  text_ << dataDirective(data.attribute(0));
 }
 
 void CodePrinter::printInstruction(const Instr& instr) {

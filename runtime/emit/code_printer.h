@@ -26,6 +26,7 @@ class CodePrinter {
 
  private:
   void printDirective(const Instr& instr);
+  void printDataDirective(const Instr& data);
   void printInstruction(const Instr& instr);
   void printSyntax(const Instr& instr, std::span<const SyntaxPiece> syntax, std::span<const Parameter> parameters,
                    u32 firstUse);

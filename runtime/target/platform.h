@@ -21,6 +21,7 @@ struct PlatformRelocation {
   bool implied;  ///< The relocation of the instruction before covers this one too.
   u8 length;     ///< Mach-O's field of that name, for an instruction.
   u32 type;
+  std::string_view directive;  ///< If set, it writes such data in assembly, in place of the usual one.
 };
 
 struct Platform {

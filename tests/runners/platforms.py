@@ -20,10 +20,9 @@ from windows_unwind import check_unwind_data
 
 SUPPORT = TESTS / "platforms/support"
 QEMU = ["qemu-arm", "-cpu", "cortex-a15", "-L", "/usr/arm-linux-gnueabihf"]
-COMMON = ["calls.c", "frames.c", "inline_asm.c", "jumps.c", "long_function.c", "reach.c", "tail_calls.c",
-          "wide_integers.c"]
-# The loader's mathematical functions take floats as Windows passes them.
-BORROWED = {"darwin": [*COMMON, "interworking.c"], "windows": [*COMMON, "intrinsics.c"]}
+COMMON = ["calls.c", "frames.c", "inline_asm.c", "jumps.c", "long_function.c", "tail_calls.c", "wide_integers.c"]
+# The loader's mathematical functions take floats as Windows passes them. Its unwind data cannot span 512 KiB.
+BORROWED = {"darwin": [*COMMON, "interworking.c", "reach.c"], "windows": [*COMMON, "intrinsics.c"]}
 
 
 @dataclass(frozen=True)
@@ -125,7 +124,7 @@ class Build:
         missing = set(re.findall(r" U (.*)$", "".join(needed), re.M)) - {*defined, "__ImageBase"}
         (self.folder / "host.def").write_text("LIBRARY host.dll\nEXPORTS\n" + "\n".join(sorted(missing)))
         run("llvm-dlltool-22", "-m", "arm", "-d", self.folder / "host.def", "-l", self.folder / "host.lib")
-        run("lld-link-22", "/nodefaultlib", "/WX", *flags, *inputs, self.folder / "host.lib", f"/out:{self.folder / name}")
+        run("lld-link-22", "/nodefaultlib", "/WX", "/opt:noref", *flags, *inputs, self.folder / "host.lib", f"/out:{self.folder / name}")
         return self.folder / name
 
 
@@ -142,14 +141,11 @@ def check_windows(build, loader):
         parts = [build.objects("library", flags)[0], build.from_llc("library-start", start, flags)]
         libraries.append(build.link("library.dll", parts, "/dll", "/noentry", "/base:0x20000000"))
         others.append(build.folder / "library.lib")
-    objects = build.objects("program", [])
-    for ours in objects:
+    for ours in build.objects("program", []):
         program = build.link("program.exe", [ours, *others], "/entry:start", "/subsystem:console", "/base:0x10000000")
         run(*QEMU, loader, *libraries, program, timeout=60)
-    for ours in [] if is_llc(build.compiler) else objects:
-        alone = build.folder / "alone.dll"
-        run("lld-link-22", "/nodefaultlib", "/dll", "/noentry", "/opt:noref", "/force:unresolved", ours, f"/out:{alone}")
-        check_unwind_data(alone)
+        if not is_llc(build.compiler):
+            check_unwind_data(program)
 
 
 def build_loader(name, folder):

@@ -34,7 +34,10 @@ def disassemble(image):
     """Each instruction's length and text, by its address."""
     listing = run("llvm-objdump-22", "-d", "--no-print-imm-hex", "--mcpu=cortex-a15", image)
     lines = re.findall(r"^\s*([0-9a-f]+): ([0-9a-f]{4}(?: [0-9a-f]{4})?)\s+(.*)$", listing, re.M)
-    return {int(address, 16): (4 if " " in bits else 2, text) for address, bits, text in lines}
+    loads = re.findall(r"\bv?ldr\S*\s+(\w)\w+, \[pc.*@ 0x(\w+)", listing)
+    literals = {int(address, 16) + at for bank, address in loads for at in range(8 if bank == "d" else 4)}
+    code = {int(address, 16): (4 if " " in bits else 2, text) for address, bits, text in lines}
+    return {address: instruction for address, instruction in code.items() if address not in literals}
 
 
 def codes_in(text):
@@ -67,6 +70,8 @@ def check_function(code, record):
     """Returns the addresses at which the stack pointer may change."""
     start = int(re.search(r"Function: .*?0x(\w+)", record)[1], 16) & ~1
     end = start + int(re.search(r"FunctionLength: (\d+)", record)[1])
+    if "ExceptionRecord" not in record:  # Only llc packs a record into its entry.
+        return range(start, end)
     opening = re.search(r"Prologue \[(.*?)\n\s*\]", record, re.S)[1]
     prologue = codes_in(opening)
     covered = follow(code, start, reversed(prologue))
@@ -92,5 +97,6 @@ def check_unwind_data(image):
     records = run("llvm-readobj-22", "--unwind", image).split("RuntimeFunction {")[1:]
     covered = {address for record in records for address in check_function(code, record)}
     for address, (_, text) in code.items():
-        if effect(text) not in (NOTHING, ("mov r11, sp",)) and address not in covered:
+        # The last is __builtin_longjmp's, which leaves the frame for good.
+        if effect(text) not in (NOTHING, ("mov r11, sp",), ("mov sp, r2",)) and address not in covered:
             raise Failure(f"no unwind code describes `{text}` at {address:#x}")
