@@ -192,8 +192,7 @@ class ObjectEmitter final : public ModuleEmitter {
     if (reference.minus) {
       const ObjectSymbol& plus = object_.symbols[reference.symbol];
       const ObjectSymbol& minus = object_.symbols[reference.minus];
-      // A Mach-O linker moves each definition by itself.
-      if (object_.isFixedDistance(plus, minus) && !usesFormat(target_, Platform::Format::MachO)) {
+      if (object_.isFixedDistance(plus, minus) && staysTogether(reference)) {
         const u64 distance = plus.value - minus.value + addend;
         return section.pieces.push_back({place, object_.integer(distance, reference.bytes)});
       }
@@ -207,6 +206,14 @@ class ObjectEmitter final : public ModuleEmitter {
     if (target_.platform) return addPatch(section, place, reference);
     const u32 type = dataRelocationType(target_, reference.bytes, 0, static_cast<bool>(reference.minus));
     section.relocations.push_back({place, addend, reference.symbol, type, reference.bytes});
+  }
+
+  /// A Mach-O linker moves each definition by itself, so there only the labels of one function do.
+  bool staysTogether(const DataReference& difference) const {
+    if (!usesFormat(target_, Platform::Format::MachO)) return true;
+    const Symbol& plus = context_.module.symbols[difference.symbol];
+    const Symbol& minus = context_.module.symbols[difference.minus];
+    return plus.kind == Symbol::Kind::Label && minus.kind == Symbol::Kind::Label && plus.base == minus.base;
   }
 
   void addPatch(Section& section, u64 place, const DataReference& reference) const {

@@ -99,6 +99,9 @@ TEST_F(Generator, NamesTheCauseOfEachKindOfMistake) {
        "need the same operands"},
       {"instr X() prefix {\n syntax \"x\"\n bits 00000000\n does trap()\n}", "there is one prefix"},
       {"immediate I in 0..3 aligned 4", "goes with 'relative'"},
+      {R"(platform fast objects elf machine 1 temporary_prefix "L")", "expected one of macho, coff"},
+      {"platform fast {\n objects coff\n machine 1\n temporary_prefix \"L\"\n relocation 1\n}",
+       "either 'in' immediates, or for so many 'bytes'"},
       {"legal f32 in GPR", "'GPR' does not hold f32"},
       {"reserve r7 if pic", "'pic' is not known here"},
   };

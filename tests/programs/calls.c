@@ -16,7 +16,11 @@
 #define BOTH(result, name, parameters) \
   result THEIRS(name) parameters;      \
   result MINE(name) parameters
+#ifdef __APPLE__
+#define BASE_STANDARD
+#else
 #define BASE_STANDARD __attribute__((pcs("aapcs")))
+#endif
 
 typedef long long i64;
 typedef struct {
@@ -89,7 +93,7 @@ BOTH(int, splitByValue, (int a, Large large, int b)) {
   return a - b;
 }
 BOTH(i64, splitAlignedByValue, (int a, LargeAligned large, Odd odd, int b)) {
-  CHECK((size_t)OPAQUE(&large) % 8 == 0 && odd.bytes[0] == 7 && odd.bytes[70] == 9);
+  CHECK((size_t)OPAQUE(&large) % _Alignof(i64) == 0 && odd.bytes[0] == 7 && odd.bytes[70] == 9);
   return large.words[0] + large.words[19] + a + b;
 }
 BOTH(int, noSplitAfterStack, (Doubles a, Doubles b, double c, int d, Large large, int e)) {

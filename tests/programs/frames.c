@@ -45,7 +45,7 @@ SEPARATE int everythingAtOnce(int n, int b, int c, int d, int onStack) {
   char* aligned = __builtin_alloca_with_align(n, 256 * 8);
   fill(varying, 2, n);
   fill(aligned, 3, n);
-  CHECK(isAligned(fixed, 128) && isAligned(varying, 8) && isAligned(aligned, 256));
+  CHECK(isAligned(fixed, 128) && isAligned(varying, __BIGGEST_ALIGNMENT__) && isAligned(aligned, 256));
   // The outgoing arguments must go below the new memory.
   const int sum = sumOfSeven(b, c, d, onStack, 100, 200, 300);
   return sum + fixed[0] + fixed[4999] + varying[0] + varying[n - 1] + aligned[0] + aligned[n - 1];

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Builds tests/libraries/library.c as a shared library with each thread-local model, and runs gcc's program against it."""
+"""Builds tests/libraries/library.c as a shared library with each thread-local model, and runs a program against it."""
 
 import re
 
@@ -47,7 +47,8 @@ def check(compiler, model, machine, level, folder):
 def main():
     arguments = argument_parser(__doc__).parse_args()
     ways = [(A32, "-O2"), (THUMB2, "-O2"), (THUMB1, "-O2"), (A32, "-O0")]
-    cases = {f"{model}-{machine.triple}{level}": (model, machine, level) for model in RELOCATIONS for machine, level in ways}
+    cases = {f"{model}-{machine.triple}{level}": (model, machine, level)
+             for model in RELOCATIONS for machine, level in ways}
     check_all(lambda case, folder: check(arguments.cc, *case, folder), cases, arguments.keep)
 
 

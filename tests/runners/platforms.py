@@ -22,7 +22,10 @@ SUPPORT = TESTS / "platforms/support"
 QEMU = ["qemu-arm", "-cpu", "cortex-a15", "-L", "/usr/arm-linux-gnueabihf"]
 COMMON = ["calls.c", "frames.c", "inline_asm.c", "jumps.c", "long_function.c", "tail_calls.c", "wide_integers.c"]
 # The loader's mathematical functions take floats as Windows passes them. Its unwind data cannot span 512 KiB.
-BORROWED = {"darwin": [*COMMON, "interworking.c", "reach.c"], "windows": [*COMMON, "intrinsics.c"]}
+BORROWED = {
+    "darwin": [*COMMON, "jump_exceptions.cpp", "reach.c", "stack_protector.c"],
+    "windows": [*COMMON, "intrinsics.c"],
+}
 
 
 @dataclass(frozen=True)
@@ -103,7 +106,8 @@ class Build:
             return [direct]
         if self.translate(self.compiler, module, "threaded.o", "-j4").read_bytes() != direct.read_bytes():
             raise Failure("the object depends on the number of threads")
-        compare_relocations(direct, self.translate("llc-22", module, f"{name}-llc.o"))
+        if self.source.suffix != ".cpp":  # llc's exception tables reach types through pointers, and ours hold them.
+            compare_relocations(direct, self.translate("llc-22", module, f"{name}-llc.o"))
         assembled = self.folder / f"{name}-assembled.o"
         run("llvm-mc-22", f"-triple={self.variant.triple}", "-mcpu=cortex-a15", "-filetype=obj", "--fatal-warnings",
             self.translate(self.compiler, module, f"{name}.s"), "-o", assembled)
@@ -113,9 +117,12 @@ class Build:
         return self.translate("llc-22", self.module(name, source, flags), f"{name}.o")
 
     def companions(self):
+        sources = [self.source.parent / name for name in directive(self.source, "WITH")]
+        made = [self.from_llc(source.stem, source, []) for source in sources]
         flags = directive(self.source, "WITH-GCC")
-        wanted = flags or re.search(r"^; TWICE:", self.source.read_text(), re.M)
-        return [self.from_llc("other", self.source, [*directive(self.source, "CFLAGS"), *flags])] if wanted else []
+        if flags or re.search(r"^; TWICE:", self.source.read_text(), re.M):
+            made.append(self.from_llc("other", self.source, [*directive(self.source, "CFLAGS"), *flags]))
+        return made
 
     def link(self, name, inputs, *flags):
         """What the inputs lack comes from the loader."""
@@ -124,7 +131,8 @@ class Build:
         missing = set(re.findall(r" U (.*)$", "".join(needed), re.M)) - {*defined, "__ImageBase"}
         (self.folder / "host.def").write_text("LIBRARY host.dll\nEXPORTS\n" + "\n".join(sorted(missing)))
         run("llvm-dlltool-22", "-m", "arm", "-d", self.folder / "host.def", "-l", self.folder / "host.lib")
-        run("lld-link-22", "/nodefaultlib", "/WX", "/opt:noref", *flags, *inputs, self.folder / "host.lib", f"/out:{self.folder / name}")
+        run("lld-link-22", "/nodefaultlib", "/WX", "/opt:noref", *flags, *inputs, self.folder / "host.lib",
+            f"/out:{self.folder / name}")
         return self.folder / name
 
 
@@ -150,7 +158,7 @@ def check_windows(build, loader):
 
 def build_loader(name, folder):
     run(GCC, "-O1", "-w", "-mthumb", "-rdynamic", SUPPORT / f"{name}.c", "-Wl,--no-as-needed", "-lm", "-lgcc_s",
-        "-latomic", "-o", folder / name)
+        "-lstdc++", "-o", folder / name)
     return folder / name
 
 

@@ -66,6 +66,15 @@ def follow(code, address, codes):
     return covered
 
 
+def stack_bytes(codes):
+    total = 0
+    for kind, *operand in (effect(meaning) for _, meaning in codes):
+        if kind in ("push", "pop"):
+            total += sum(8 if name.startswith("d") else 4 for name in operand[0])
+        total += operand[0] if kind in ("add", "sub") else 0
+    return total
+
+
 def check_function(code, record):
     """Returns the addresses at which the stack pointer may change."""
     start = int(re.search(r"Function: .*?0x(\w+)", record)[1], 16) & ~1
@@ -85,6 +94,8 @@ def check_function(code, record):
         epilogues = [(start + 2 * int(halves), codes) for halves, codes in scopes]
     for address, codes in epilogues:
         covered += follow(code, address, codes_in(codes))
+        if stack_bytes(codes_in(codes)) != stack_bytes(prologue):
+            raise Failure(f"the epilogue at {address:#x} does not undo the prologue")
         if not re.match(r"bx?\b|(pop|ldr).*\bpc\b", code[covered[-1]][1]):
             raise Failure(f"the epilogue at {address:#x} does not leave its function")
     if prologue[0][1] != "mov r11, sp":

@@ -1,5 +1,5 @@
-// Links the Mach-O objects that it is given, and runs them. Like Apple's linker, it cuts each section at its symbols and
-// moves the pieces apart, so a distance that an object takes for granted is wrong here too.
+// Links the Mach-O objects that it is given, and runs them. Like Apple's linker, it cuts each section at its symbols
+// and moves the pieces apart, so a distance that an object takes for granted is wrong here too.
 #include "loader.h"
 
 // Darwin's helpers take floats in core registers.
@@ -12,7 +12,8 @@ ROUTINE("darwin__floatdidf", "b __aeabi_l2d");
 ROUTINE("darwin__floatundisf", "b __aeabi_ul2f");
 ROUTINE("darwin__floatundidf", "b __aeabi_ul2d");
 // A descriptor's function may change only r0.
-ROUTINE("_tlv_bootstrap", "push {r1-r3, r9, r12, lr}; vpush {d0-d7}; bl threadAddress; vpop {d0-d7}; pop {r1-r3, r9, r12, pc}");
+ROUTINE("_tlv_bootstrap",
+        "push {r1-r3, r9, r12, lr}; vpush {d0-d7}; bl threadAddress; vpop {d0-d7}; pop {r1-r3, r9, r12, pc}");
 // Darwin's functions change r9.
 ROUTINE("callDarwin", "push {r9, lr}; blx r1; pop {r9, pc}");
 int callDarwin(int argument, uint32_t function);
@@ -164,13 +165,16 @@ static Relocation decode(const uint32_t* words) {
 
 // What a value in the object becomes.
 static uint32_t adjust(const Object* object, Relocation entry, Relocation pair, uint32_t value) {
-  if (entry.isByName) return value + resolve(object, entry.target);
+  // The bit for Thumb may be in the value already.
+  if (entry.isByName)
+    return (object->symbols[entry.target].flags & kThumb ? value & ~1 : value) + resolve(object, entry.target);
   if (!entry.isScattered) {
     const Section* section = &object->sections[entry.target - 1];
     REQUIRE(value - section->address < section->size, "%#x is not in %.16s\n", value, section->name);
     return entryAt(object, value);
   }
-  value += entryAt(object, entry.target) - entry.target;
+  const uint32_t target = entryAt(object, entry.target), isThumb = target - moved(object, entry.target);
+  value = (value & ~isThumb) + target - entry.target;
   return entry.type == kWord ? value : value - (moved(object, pair.target) - pair.target);
 }
 
@@ -182,12 +186,14 @@ static void relocateBranch(const Object* object, Relocation entry, uint32_t addr
   const uint32_t sign = word >> 10 & 1;
   const uint32_t scrambled = sign << 24 | (~(word >> 29) & 1 ^ sign) << 23 | (~(word >> 27) & 1 ^ sign) << 22 |
                              (word & 0x3FF) << 12 | (word >> 16 & 0x7FF) << 1;
-  const uint32_t target = isThumb ? address + 4 + ((int32_t)(scrambled << 7) >> 7) : address + 8 + ((int32_t)(word << 8) >> 6);
+  const uint32_t target =
+      isThumb ? address + 4 + ((int32_t)(scrambled << 7) >> 7) : address + 8 + ((int32_t)(word << 8) >> 6);
   uint32_t* jump = (uint32_t*)reserve(8, 4, 0);
   jump[0] = isThumb ? 0xF000F8DF : 0xE51FF004;
   jump[1] = entry.isByName ? target + resolve(object, entry.target) : entryAt(object, target);
   const uint32_t ahead = (uint32_t)jump - place - (isThumb ? 4 : 8);
-  word = isThumb ? (word & 0xD000F800) | ahead >> 12 & 0x3FF | (ahead >> 1 & 0x7FF) << 16 | (~ahead >> 22 & 1) << 27 | 1 << 29
+  word = isThumb ? (word & 0xD000F800) | ahead >> 12 & 0x3FF | (ahead >> 1 & 0x7FF) << 16 | (~ahead >> 22 & 1) << 27 |
+                       1 << 29
                  : (word & 0xFF000000) | ahead >> 2;
   memcpy((void*)place, &word, 4);
 }

@@ -13,7 +13,7 @@ typedef struct Context {
 
 typedef struct {
   const void* type;
-  long long value[4];
+  _Alignas(8) long long value[4];
 } Exception;
 
 static Context* newest;
