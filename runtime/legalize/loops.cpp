@@ -115,9 +115,11 @@ void Legalizer::lowerNarrowExchange(Instr& instr) {
   replace(unary(Op::Trunc, type, binary(Op::LShr, seen[0], shift)));
 }
 
-/// A copy or a fill of any size, a byte at a time.
+/// A copy or a fill of any size, a byte at a time. A fill with a wider pattern has a count of those for its size.
 void Legalizer::lowerBlockLoop(Instr& instr) {
-  if (!target().hasLanes) return;
+  const bool isFill = instr.op == Op::MemSet;
+  const u8 stepLog2 = isFill ? floorLog2(typeOf(instr.input(1)).bytes()) : 0;
+  if (!target().hasLanes && stepLog2 == 0) return;
   if (instr.op == Op::MemMove && typeOf(instr.input(0)) != typeOf(instr.input(1)))
     fail("a 'memmove' of variable size between these address spaces is not supported");
   const ValueId size = instr.input(2);
@@ -129,7 +131,6 @@ void Legalizer::lowerBlockLoop(Instr& instr) {
   before->append(&guard);
   function().connect(before, after, 0.9F);
 
-  const bool isFill = instr.op == Op::MemSet;
   std::array<ValueId, 1> done = {number(typeOf(size), 0)};
   buildLoop(done, 0.9F, [&] {
     ValueId index = done[0];
@@ -139,7 +140,9 @@ void Legalizer::lowerBlockLoop(Instr& instr) {
     }
     const auto at = [&](u32 which, u8 space) {
       const ValueId base = instr.input(which);
-      return MemoryPlace{binary(Op::Add, base, unary(Op::ZExt, typeOf(base), index)), {0, space}, instr.flags};
+      const ValueId offset = binary(Op::Shl, unary(Op::ZExt, typeOf(base), index), stepLog2);
+      return MemoryPlace{
+          binary(Op::Add, base, offset), {std::min(stepLog2, instr.access.alignmentLog2), space}, instr.flags};
     };
     store(isFill ? instr.input(1) : load(byte, at(1, instr.attribute(4)), 0), at(0, instr.access.addressSpace), 0);
     done[0] = binary(Op::Add, done[0], 1);

@@ -82,7 +82,8 @@ def check_function(code, record):
     if "ExceptionRecord" not in record:  # Only llc packs a record into its entry.
         return range(start, end)
     opening = re.search(r"Prologue \[(.*?)\n\s*\]", record, re.S)[1]
-    prologue = codes_in(opening)
+    # The code that ends it may also stand for the branch that ends an epilogue.
+    prologue = [code for code in codes_in(opening) if not code[1].startswith("b")]
     covered = follow(code, start, reversed(prologue))
     if "EpiloguePacked: Yes" in record:
         # With no codes of its own, it shares the prologue's.

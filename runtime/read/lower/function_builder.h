@@ -344,6 +344,7 @@ class FunctionBuilder {
   SourceValue reduce(Op op, const CallSite& site);
   SourceValue firstLane(const SourceValue& vector, TypeRef result);
   void markLifetime(Op op, const SourceValue& object);
+  ValueId patternOf(const SourceValue& value);
   void transfer(Op op, const CallSite& site, bool inlined);
   SourceValue accessElement(Op op, const CallSite& site);
   SourceValue accessRegister(Op op, const CallSite& site);

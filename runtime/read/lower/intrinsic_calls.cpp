@@ -108,11 +108,20 @@ void FunctionBuilder::markLifetime(Op op, const SourceValue& object) {
   if (const SlotId slot = slotAt(object)) emit(op, {}, attribute(slot.index));
 }
 
+/// The bits that a fill repeats.
+ValueId FunctionBuilder::patternOf(const SourceValue& value) {
+  const Type type = value.type->lowered;
+  if (value.type->isAggregate() || type.totalBits() != 8 * value.type->size || !std::has_single_bit(value.type->size))
+    refuse("a fill with a pattern of this type");
+  const Type bits = Type::integer(type.totalBits());
+  return type == bits ? single(value) : emit(Op::Bitcast, bits, value).result();
+}
+
 void FunctionBuilder::transfer(Op op, const CallSite& site, bool inlined) {
   const SourceValue& to = site.arguments[0];
   const SourceValue& from = site.arguments[1];
   const SourceValue& size = site.arguments[2];
-  Instr& instr = op == Op::MemSet ? emit(op, {}, to, from, size, attribute(inlined))
+  Instr& instr = op == Op::MemSet ? emit(op, {}, to, patternOf(from), size, attribute(inlined))
                                   : emit(op, {}, to, from, size, function_->immediateOperand(statedAlignment(site, 1)),
                                          attribute(from.type->addressSpace), attribute(inlined));
   describeAccess(instr, to.type, statedAlignment(site, 0), immediate(site.arguments[3]) != 0);

@@ -16,6 +16,7 @@ constexpr IntrinsicRule kRules[] = {
     {"memset", ":pnn_", Transfer, Op::MemSet},
     {"memcpy.inline", ":ppn_", InlineTransfer, Op::MemCopy},
     {"memset.inline", ":pnn_", InlineTransfer, Op::MemSet},
+    {"experimental.memset.pattern", ":pTn_", Transfer, Op::MemSet},
     {"prefetch", ":p###", Operation, Op::Prefetch},
     {"ptrmask", "Q:QI", Operation, Op::And},
     {"stacksave", "p:", Operation, Op::StackSave},
@@ -235,7 +236,7 @@ bool hasValidWidths(const IntrinsicRule& rule, TypeRef function) {
   switch (rule.op) {
     case Op::BSwap: return bits(0) % 16 == 0;
     case Op::And: return bits(0) == bits(1);
-    case Op::MemSet: return bits(1) == 8;
+    case Op::MemSet: return rule.shape.contains('T') || bits(1) == 8;
     default: return true;
   }
 }

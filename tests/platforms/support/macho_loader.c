@@ -18,6 +18,11 @@ ROUTINE("_tlv_bootstrap",
 ROUTINE("callDarwin", "push {r9, lr}; blx r1; pop {r9, pc}");
 int callDarwin(int argument, uint32_t function);
 
+// Only llc's code calls this.
+void memset_pattern16(char* to, const char* pattern, size_t size) {
+  for (size_t i = 0; i < size; ++i) to[i] = pattern[i % 16];
+}
+
 typedef struct {
   char name[16], segment[16];
   uint32_t address, size, offset, alignment, relocations, relocationCount, flags, firstIndirect, unused;
