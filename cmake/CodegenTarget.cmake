@@ -3,7 +3,7 @@
 function(codegen_add_target name description)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${name})
   set(tables register_info.cpp instruction_info.cpp encoder.cpp meanings.cpp legalizer.cpp matcher.cpp
-             expansion.cpp)
+             vector_rules.cpp expansion.cpp)
   list(TRANSFORM tables PREPEND ${folder}/)
   cmake_path(ABSOLUTE_PATH description)
   add_custom_command(

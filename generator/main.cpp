@@ -21,6 +21,7 @@ constexpr std::pair<const char*, std::string (*)(const Model&)> kOutputs[] = {
     {"meanings.cpp", writeMeanings},
     {"legalizer.cpp", writeLegalizer},
     {"matcher.cpp", writeMatcher},
+    {"vector_rules.cpp", writeVectorRules},
     {"expansion.cpp", writeExpansion},
 };
 

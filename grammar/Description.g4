@@ -17,7 +17,8 @@ family : 'for' (name | '(' name (',' name)* ')') 'in' expression (',' expression
 
 helper : isDefault='default'? 'def' name parameters? '=' statements ;
 
-rewrite : ruleSet=('combine' | 'legalize' | 'select' | 'expand' | 'peephole' | 'invert' | 'relax' | 'classify' | 'coalesce')
+rewrite : isVector='vector'?
+          ruleSet=('combine' | 'legalize' | 'select' | 'expand' | 'peephole' | 'invert' | 'relax' | 'classify' | 'coalesce')
           rewriteRule ;
 
 matcher : 'matcher' name '{' rewriteRule? (NEWLINE rewriteRule?)* '}' ;
@@ -75,14 +76,14 @@ expression
     | expression op='||' expression                                   # Binary
     | expression op='..' expression                                   # Binary
     | <assoc=right> expression '?' expression ':' expression          # Conditional
-    | '(' expression (',' expression)* ')'                            # Tuple
+    | '(' (expression (',' expression)*)? ')'                         # Tuple
     | name                                                            # Identifier
     | NUMBER                                                          # Number
     | STRING                                                          # String
     ;
 
-// `select` is an operation as well as a rule set. Only descriptions with lanes give up the other two names.
-name : NAME | 'select' | 'classify' | 'coalesce' ;
+// `select` and `vector` are operations too. Only descriptions with lanes give up the other two names.
+name : NAME | 'select' | 'vector' | 'classify' | 'coalesce' ;
 
 NAME : ([a-zA-Z_] | HOLE) ([a-zA-Z_0-9] | HOLE)* ;
 fragment HOLE : '${' [a-zA-Z_] [a-zA-Z_0-9]* '}' ;

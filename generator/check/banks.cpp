@@ -39,11 +39,12 @@ void checkBank(Checker& checker, const Declaration& setting) {
   const i64 numbered = optionalNumber(checker, clauses, "numbered", -1);
   const u32 firstUnit = model.unitCount;
   for (const Declaration* line : clauses.lines("view")) {
-    const Clauses view(*line, {"units", "step", "at", "bits", "dwarf", "spelt", "with"});
+    const Clauses view(*line, {"units", "step", "at", "bits", "dwarf", "spelt", "with", "counts_by"});
     const auto units = static_cast<u32>(optionalNumber(checker, view, "units", 1));
     const auto step = static_cast<u32>(optionalNumber(checker, view, "step", units));
     const auto start = static_cast<u32>(optionalNumber(checker, view, "at", 0));
     const auto bits = static_cast<u32>(optionalNumber(checker, view, "bits", unitBits * units));
+    const auto countsBy = static_cast<u32>(optionalNumber(checker, view, "counts_by", 1));
     const i64 dwarf = optionalNumber(checker, view, "dwarf", -1);
     if (units < 1 || units > 64 || step < 1 || step > 64) mistake(line->where, "a register covers 1 to 64 units");
     if (start > kMostUnits) mistake(line->where, "the banks can have at most {} units", kMostUnits);
@@ -57,7 +58,7 @@ void checkBank(Checker& checker, const Declaration& setting) {
         checker.declare(name, NamedRegister{static_cast<u32>(model.registers.size())});
         model.registers.push_back(
             {name.text, model.bankCount, firstUnit + unit, units, bits,
-             numbered < 0 ? place : static_cast<u32>(numbered) + unit, dwarf < 0 ? -1 : dwarf + place,
+             numbered < 0 ? place * countsBy : static_cast<u32>(numbered) + unit, dwarf < 0 ? -1 : dwarf + place,
              spelt < spellings.size() ? fillRange(Checker::string(spellings[spelt]), unit, unit + units - 1)
                                       : name.text,
              checker.features(view.list("with"), false), clauses.flag("per_lane")});

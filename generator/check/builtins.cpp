@@ -43,6 +43,9 @@ constexpr Builtin kBuiltins[] = {
     {"word", "t:", "rw.subtarget().word"},
     {"pointer", "t:", "rw.pointer()"},
     {"type", "t:v", "rw.typeOf({})"},
+    {"lane_type", "t:t", "{}.element()"},
+    {"lane_count", "i:t", "i64{{{}.lanes()}}"},
+    {"vector_type", "t:ti", "Type::vector({}, {})"},
 
     // Values
     {"known_zeros", "i:v", "rw.knownZeros({})"},
@@ -114,7 +117,6 @@ constexpr Builtin kLaneBuiltins[] = {
     {"has_lane_offset", "i:v", "static_cast<bool>(rw.splitAddress({})[1])"},
     {"scalar_base", "v:v", "rw.splitAddress({})[0]"},
     {"lane_offset", "v:v", "rw.offsetOrZero({})"},
-    {"lane_type", "t:t", "{}.element()"},
     {"is_scope", "i:iq", "rw.isScope({}, {})"},
     {"is_kernel", "i:", "rw.function().lanes.isKernel"},
     {"makes_calls", "i:", "rw.function().frame.makesCalls"},

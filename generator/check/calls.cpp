@@ -157,9 +157,8 @@ Term Scope::callOperation(const Expr& expr, const Operation& operation) {
   const Type main = types['T'];
   const char result = operation.results[0];
   term.sort = {operation.results.size() == 2 ? Sort::TwoValues : Sort::Value, operation.results == "TB" ? Type()
-                                                                              : result == 'H' && main
-                                                                                  ? Type::integer(main.bits() / 2)
-                                                                                  : types[result]};
+                                                                              : result == 'H' && main ? main.half()
+                                                                                                      : types[result]};
   return term;
 }
 

@@ -183,7 +183,15 @@ Term Scope::assignment(const Expr& expr) {
   effects.traits = before | (target.kind == Term::Kind::State      ? kWritesState
                              : target.kind == Term::Kind::Register ? kEffect
                                                                    : 0);
-  return {Term::Kind::Assignment, {}, expr.where, expr.text, 0, {target, value(expr.children[0], target.sort.type)}};
+  // A register takes any vector that fills it.
+  const Term given = value(expr.children[0]);
+  const bool fills = given.sort.type.isVector() && given.sort.type.totalBits() == target.sort.type.totalBits();
+  return {Term::Kind::Assignment,
+          {},
+          expr.where,
+          expr.text,
+          0,
+          {target, fills ? given : value(expr.children[0], target.sort.type)}};
 }
 
 Term Scope::sequence(const Expr& expr) {

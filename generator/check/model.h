@@ -368,8 +368,9 @@ struct Lanes {
   std::vector<KernelInput> kernelInputs;
 };
 
-inline constexpr const char* kRuleSets[] = {"combine", "legalize", "select",   "expand",  "peephole",
-                                            "invert",  "relax",    "classify", "coalesce"};
+inline constexpr const char* kRuleSets[] = {"combine",  "legalize",       "select",       "expand",
+                                            "peephole", "invert",         "relax",        "classify",
+                                            "coalesce", "legalizeVector", "selectVector", "takesVector"};
 
 struct Model {
   std::string name, dataLayout;

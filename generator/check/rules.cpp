@@ -50,7 +50,11 @@ void checkAbsorption(const Pattern& root) {
 }  // namespace
 
 void checkRule(Checker& checker, const Declaration& declaration, std::vector<Rule>& rules) {
-  const std::string& set = declaration.keyword;
+  const std::string& keyword = declaration.keyword;
+  const std::string set = keyword.substr(0, keyword.find("Vector"));
+  const bool isForVectors = set != keyword;
+  if (isForVectors && set != "legalize" && set != "select")
+    mistake(declaration.where, "only 'legalize' and 'select' have rules for vectors");
   const bool givesNumber = set == "matcher" || set == "classify" || set == "coalesce";
   const bool isGeneric = set == "combine" || set == "legalize" || set == "classify" || set == "coalesce";
   const bool isAllocated = !isGeneric && set != "select" && set != "matcher";
@@ -74,7 +78,7 @@ void checkRule(Checker& checker, const Declaration& declaration, std::vector<Rul
   if (givesNumber && rule.result.sort.kind != Sort::Int)
     mistake(declaration.body->where, "a {} rule ends with an integer", set == "matcher" ? "matcher's" : set);
   if (isGeneric && rule.patterns[0].kind != Pattern::Kind::Operation) checkResult(rule, false);
-  if (!givesNumber && !isAllocated) checkResult(rule, checker.hasLanes && set == "select");
+  if (!givesNumber && !isAllocated) checkResult(rule, (checker.hasLanes || isForVectors) && set == "select");
   if (!isAllocated) checkAbsorption(rule.patterns[0]);
   rules.push_back(std::move(rule));
 }

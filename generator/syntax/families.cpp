@@ -1,5 +1,6 @@
 // Expands `for` families and formats by substitution: a variable stands for its entry wherever it is a whole name,
-// and `${variable}` for the entry's text inside a name or a string.
+// and `${variable}` for the entry's text inside a name or a string. Among arguments, parameters and their words, an
+// entry that is a list in parentheses stands for its members.
 #include <algorithm>
 #include <map>
 #include <utility>
@@ -26,6 +27,20 @@ void substituteName(std::string& name, const Row& row) {
   interpolate(name, row);
 }
 
+std::vector<Expr> membersOf(const Expr& item) {
+  return item.kind == Expr::Kind::Tuple ? item.children : std::vector<Expr>{item};
+}
+
+void substitute(Expr& expr, const Row& row);
+
+void splice(std::vector<Expr>& list, const Row& row) {
+  for (Expr& item : std::exchange(list, {})) {
+    const bool isVariable = item.kind == Expr::Kind::Name && row.contains(item.text);
+    substitute(item, row);
+    isVariable ? list.append_range(membersOf(item)) : list.push_back(std::move(item));
+  }
+}
+
 void substitute(Expr& expr, const Row& row) {
   if (const auto found = row.find(expr.text); expr.kind == Expr::Kind::Name && found != row.end()) {
     const Expr use = std::exchange(expr, found->second);
@@ -35,13 +50,17 @@ void substitute(Expr& expr, const Row& row) {
   if (expr.kind == Expr::Kind::String) return interpolate(expr.text, row);
   substituteName(expr.text, row);
   substituteName(expr.suffix, row);
+  if (expr.kind == Expr::Kind::Call) return splice(expr.children, row);
   for (Expr& child : expr.children) substitute(child, row);
 }
 
 void substitute(Declaration& declaration, const Row& row) {
   substitute(declaration.name, row);
-  for (ParameterSyntax& parameter : declaration.parameters) {
-    for (Expr& word : parameter.words) substitute(word, row);
+  for (ParameterSyntax& parameter : std::exchange(declaration.parameters, {})) {
+    std::vector<Expr> names = {parameter.name};
+    if (declaration.kind == Declaration::Kind::Instruction) splice(names, row);
+    splice(parameter.words, row);
+    for (const Expr& name : names) declaration.parameters.push_back({name, parameter.words});
   }
   for (Expr& item : declaration.items) substitute(item, row);
   if (declaration.guard) substitute(*declaration.guard, row);
@@ -50,7 +69,7 @@ void substitute(Declaration& declaration, const Row& row) {
 }
 
 Row bindRow(const Declaration& family, const Expr& item) {
-  const std::vector<Expr> entries = item.kind == Expr::Kind::Tuple ? item.children : std::vector<Expr>{item};
+  const std::vector<Expr> entries = membersOf(item);
   if (entries.size() != family.parameters.size()) {
     mistake(item.where, "this row has {} entries for {} variables", entries.size(), family.parameters.size());
   }

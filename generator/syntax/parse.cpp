@@ -34,7 +34,7 @@ Tokens adjust(Tokens raw) {
     if (text == "\n" && (!previous || depth > 0 || previous->getText() == "\n" || awaitsMore(*previous))) continue;
     if (previous && previous->getText() == "\n" && continuesLine(*token)) kept.pop_back();
     if (text == "(" && previous && previous->getStopIndex() + 1 == token->getStartIndex() &&
-        (previous->getType() == P::NAME || previous->getText() == "select")) {
+        (previous->getType() == P::NAME || previous->getText() == "select" || previous->getText() == "vector")) {
       dynamic_cast<antlr4::CommonToken&>(*token).setType(P::ARGUMENTS);
     }
     if (text == "(") ++depth;
@@ -211,7 +211,8 @@ class FileParser : public antlr4::BaseErrorListener {
   Declaration declaration(P::DeclarationContext* context) const {
     using Kind = Declaration::Kind;
     if (context->helper()) return begin(Kind::Helper, context->helper());
-    if (auto* rewrite = context->rewrite()) return rule(rewrite->rewriteRule(), rewrite->ruleSet->getText());
+    if (auto* rewrite = context->rewrite())
+      return rule(rewrite->rewriteRule(), rewrite->ruleSet->getText() + (rewrite->isVector ? "Vector" : ""));
     if (context->instruction()) return instruction(context->instruction());
     if (context->setting()) return setting(context->setting());
     if (auto* matcher = context->matcher()) {

@@ -18,7 +18,9 @@ class RuleWriter {
     givesNumber_ = name == "classify" || name == "coalesce";
     std::vector<Candidate> candidates;
     if (rules != model_.rules.end()) candidates = candidatesOf(rules->second, subject);
-    if (name == "legalize") leaveSelectableAlone(candidates);
+    if (name == "legalize") leaveSelectableAlone(candidates, "select", selectsOutright);
+    if (name == "legalizeVector") leaveSelectableAlone(candidates, "selectVector", looksNoDeeper);
+    if (name == "takesVector") candidates = selectable("selectVector", looksNoDeeper, "return true;");
 
     // A function per opcode keeps the common case, where no rule fires, free of a large stack frame.
     std::map<std::string, std::vector<Candidate>> byOpcode;
@@ -42,9 +44,19 @@ class RuleWriter {
     close("}");
   }
 
+  /// What the rules for scalars and for vectors both call.
+  void declareSelection() {
+    for (const OperandType& type : model_.operandTypes) {
+      if (type.kind != OperandType::Kind::Compound) continue;
+      declarations_.line("bool match{}(Rewriter& rw, ValueId value, {}& fields);", type.name, fieldsType(type));
+      declarations_.line("{} to{}(Rewriter& rw, ValueId value);", fieldsType(type), type.name);
+    }
+    for (const Matcher& matcher : model_.matchers)
+      declarations_.line("i64 matcher_{}(Rewriter& rw, ValueId value);", matcher.name);
+  }
+
   void matcher(const Matcher& matcher) {
-    declarations_.line("static i64 matcher_{}(Rewriter& rw, ValueId value);", matcher.name);
-    code_.line("static i64 matcher_{}(Rewriter& rw, ValueId value) {{", matcher.name);
+    code_.line("i64 matcher_{}(Rewriter& rw, ValueId value) {{", matcher.name);
     writeDecisionTree(candidatesOf(matcher.rules, Subject::Value), code_);
     close(fmt::format("rw.unmatched(\"{}\", value);", matcher.name));
   }
@@ -64,12 +76,11 @@ class RuleWriter {
         candidates.push_back(std::move(candidate));
       }
     }
-    declarations_.line("static {} to{}(Rewriter& rw, ValueId value);", fieldsType(type), type.name);
-    code_.line("static bool match{}(Rewriter& rw, ValueId value, {}& fields) {{", type.name, fieldsType(type));
+    code_.line("bool match{}(Rewriter& rw, ValueId value, {}& fields) {{", type.name, fieldsType(type));
     writeDecisionTree(std::move(candidates), code_);
     close("return false;");
 
-    code_.line("static {} to{}(Rewriter& rw, ValueId value) {{", fieldsType(type), type.name);
+    code_.line("{} to{}(Rewriter& rw, ValueId value) {{", fieldsType(type), type.name);
     code_.line("if ({} fields; match{}(rw, value, fields)) return fields;", fieldsType(type), type.name);
     const Form* fallback = type.fallback();
     close(fallback ? fmt::format("return {};", fieldsOf(type, *fallback, {"value", "0L"}))
@@ -166,19 +177,34 @@ class RuleWriter {
                                [&](char letter) { return (letter != 'T' && letter != 'U') || known.contains(letter); });
   }
 
-  /// The prelude expands only what the target cannot select as it stands.
-  void leaveSelectableAlone(std::vector<Candidate>& candidates) {
-    std::set<std::string> opcodes;
-    for (const Candidate& candidate : candidates) opcodes.insert(candidate.tests.front().label);
+  /// Whether a rule takes an operation wherever its operands are computed.
+  static bool looksNoDeeper(const Pattern& root) {
+    return !std::ranges::contains(root.children, Pattern::Kind::Operation, &Pattern::kind);
+  }
+
+  /// The rules of a set that `counts`, each of which only does `action`.
+  std::vector<Candidate> selectable(const std::string& set, bool (*counts)(const Pattern&), const char* action) {
+    std::vector<Candidate> candidates;
     Code body;
-    body.add("return false;");
-    for (const Rule& rule : model_.rules.at("select")) {
-      const Pattern& root = rule.patterns[0];
-      if (!opcodes.contains(root.operation->identifier) || !selectsOutright(root)) continue;
+    body.add(action);
+    if (!model_.rules.contains(set)) return candidates;
+    for (const Rule& rule : model_.rules.at(set)) {
+      if (!counts(rule.patterns[0])) continue;
       Candidate candidate = flatten(model_, rule.patterns, Subject::Operation, false).front();
       candidate.priority = {Origin::Selectable, 0, false};
       finishLeaf(candidate, rule.where, rule.guard, body);
       candidates.push_back(std::move(candidate));
+    }
+    return candidates;
+  }
+
+  /// The prelude expands only what the target cannot select as it stands.
+  void leaveSelectableAlone(std::vector<Candidate>& candidates, const std::string& set,
+                            bool (*counts)(const Pattern&)) {
+    std::set<std::string> opcodes;
+    for (const Candidate& candidate : candidates) opcodes.insert(candidate.tests.front().label);
+    for (Candidate& candidate : selectable(set, counts, "return false;")) {
+      if (opcodes.contains(candidate.tests.front().label)) candidates.push_back(std::move(candidate));
     }
   }
 
@@ -203,12 +229,20 @@ std::string writeLegalizer(const Model& model) {
 
 std::string writeMatcher(const Model& model) {
   RuleWriter writer(model);
+  writer.declareSelection();
   for (const OperandType& type : model.operandTypes) {
     if (type.kind == OperandType::Kind::Compound) writer.operand(type);
   }
   for (const Matcher& matcher : model.matchers) writer.matcher(matcher);
   writer.ruleSet("select", Subject::Operation);
   return writer.finish("Instruction selection.");
+}
+
+std::string writeVectorRules(const Model& model) {
+  RuleWriter writer(model);
+  writer.declareSelection();
+  for (const char* name : {"legalizeVector", "takesVector", "selectVector"}) writer.ruleSet(name, Subject::Operation);
+  return writer.finish("The rules for vectors that are held in registers.");
 }
 
 std::string writeExpansion(const Model& model) {

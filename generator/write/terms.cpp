@@ -186,7 +186,7 @@ std::string TermWriter::operation(const Term& term, Code& code) {
       types.try_emplace(op.operands[i],
                         kind == Sort::Value ? fmt::format("rw.typeOf({})", arguments[i]) : "rw.pointer()");
   }
-  types['H'] = fmt::format("Type::integer({}.bits() / 2)", types['T']);
+  types['H'] = types['T'] + ".half()";
   for (size_t i = 0; i < arguments.size(); ++i) {
     const char letter = op.operands[i];
     arguments[i] = letter == '#' ? asOperand(Sort::Int, arguments[i])

@@ -21,6 +21,7 @@ std::string writeLegalizer(const Model& model);
 /// The select rules, with the matchers and the operand forms that they use.
 std::string writeMatcher(const Model& model);
 /// The rules that run after allocation.
+std::string writeVectorRules(const Model& model);
 std::string writeExpansion(const Model& model);
 
 std::string dumpJson(const Model& model);

@@ -34,7 +34,8 @@ Allocator::Allocator(Function& function)
       expected_(function.arena),
       packs_(target_.hasLanes),
       promises_(function.arena),
-      tupleStarts_(function.arena.array<u16>(liveness_.tupleUses().size())) {}
+      tupleStarts_(function.arena.array<u16>(liveness_.tupleUses().size())),
+      joins_(function.arena.array<const Instr*>(function.keepsVectors ? function.values.size() : 0)) {}
 
 void Allocator::run() {
   if (packs_ ? function_.lanes.isKernel : target_.frame.saved.empty()) opened_ = ~UnitSet();
@@ -79,7 +80,8 @@ Reg Allocator::findFree(ValueId value, const UnitSet* barred, Reg suggestion) {
   const bool wantsPreserved = crossesCalls(value);
   if (packs_) return findLowest(value, barred, suggestion);
   const bool isInWeb = liveness_[value].web != value;
-  for (const Reg hint : {wanting.fixedHint, isInWeb ? webRegister(value) : kNoReg}) {
+  for (const Reg hint :
+       {wanting.fixedHint, isInWeb ? webRegister(value) : kNoReg, joins_.empty() ? kNoReg : placeInJoin(value)}) {
     if (isAvailable(hint, value, barred) && (!wantsPreserved || registers_.isPreserved(hint))) return hint;
   }
 

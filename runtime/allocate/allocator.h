@@ -107,6 +107,11 @@ class Allocator {
   void shelterResults(Instr& instr);
   void allocateResults(Instr& instr, std::span<const Distance> nextUses, const UnitSet* barred);
 
+  // joins.cpp, for a function that keeps vectors in registers
+  void noteJoin(const Instr& instr, std::span<const Distance> nextUses);
+  Reg placeInJoin(ValueId value);
+  Reg placeOverOperand(const Instr& instr, u32 index, Reg otherwise);
+
   // packing.cpp, for a target with lanes
   Reg findLowest(ValueId value, const UnitSet* barred, Reg suggestion);
   u32 wishedUnit(std::span<const Operand> parts, ClassId tuples, const UnitSet& busy);
@@ -157,6 +162,8 @@ class Allocator {
   UnitSet occupied_;
   Scratch<Promise> promises_;
   std::span<u16> tupleStarts_;  ///< By Liveness::TupleUse: one more than the unit that it is to start at.
+
+  std::span<const Instr*> joins_;  ///< By value: the instruction that ends its life by making it part of a wider one.
 
   u32 prunings_ = 0;
   Instr* current_ = nullptr;

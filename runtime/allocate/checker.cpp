@@ -64,9 +64,12 @@ void AllocationChecker::checkConstraints(const Instr& instr) const {
       }
     }
     if (!operand.isValue()) continue;
+    // A tied operand is copied to its result's register, so it is the result's class that counts.
+    const auto isTiedTo = [&](const Operand& def) { return def.tied && &instr.use(def.form) == &operand; };
     if (const auto fixed = fixed_.find(&operand); fixed != fixed_.end()) {
       if (fixed->second != operand.reg) reject(instr, "an operand is not in its fixed register");
-    } else if (!target_.registers[operand.reg].isIn(function_[operand.value()].registerClass) ||
+    } else if ((!target_.registers[operand.reg].isIn(function_[operand.value()].registerClass) &&
+                std::ranges::none_of(instr.defs(), isTiedTo)) ||
                target_.anyUnitIn(function_.subtarget->reserved, operand.reg)) {
       reject(instr, "an operand is not in a register of its class");
     }

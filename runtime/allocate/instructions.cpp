@@ -1,5 +1,6 @@
 // The allocator's walk through one block.
 #include "allocate/allocator.h"
+#include "support/error.h"
 
 namespace cg {
 
@@ -54,6 +55,7 @@ void Allocator::findNextUses(const Block& block) {
       const bool isTied = instr->defCount > 0 && (!instr->def().tied || &use == &instr->use(instr->def().form));
       ask(use.value(), use.reg ? use.reg : isTied ? std::exchange(resultHint, kNoReg) : kNoReg);
     }
+    if (!joins_.empty()) noteJoin(*instr, std::span(nextUses_).subspan(first + instr->defCount));
     for (u32 i = 0; i < instr->useCount; ++i) {
       if (instr->use(i).isValue() && nextUses_[first + instr->defCount + i] == kNever)
         state(instr->input(i)).avoid = asked;
@@ -146,7 +148,10 @@ void Allocator::allocateResults(Instr& instr, std::span<const Distance> nextUses
     for (u32 i = 0; i < instr.defCount; ++i) {
       Operand& def = instr.def(i);
       if (!def.isValue() || state(def.value()).reg || (placed && !def.reg)) continue;
-      if (!def.reg) def.reg = take(def.value(), def.early ? &inputs : barred, instr.defs(), freed);
+      if (!def.reg) {
+        def.reg = take(def.value(), def.early ? &inputs : barred, instr.defs(),
+                       joins_.empty() ? freed : placeOverOperand(instr, i, freed));
+      }
       occupy(def.value(), def.reg);
       state(def.value()).isStored = false;
       state(def.value()).nextUse = nextUses[i];
@@ -165,9 +170,12 @@ void Allocator::shelterResults(Instr& instr) {
   for (const Operand& def : instr.defs()) {
     const ValueId value = def.value();
     if (!def.isValue() || !state(value).reg) continue;
-    const bool mustLeave = target_.anyUnitIn(function_.subtarget->withheld, def.reg);
+    const bool isOutOfClass = !joins_.empty() && !registers_[def.reg].isIn(classOf(value));
+    const bool mustLeave = isOutOfClass || target_.anyUnitIn(function_.subtarget->withheld, def.reg);
     if (!mustLeave && (registers_.isPreserved(def.reg) || callsCrossed(value) < kWorthAMove)) continue;
     const Reg reg = findFree(value, nullptr);
+    if (!reg && isOutOfClass)
+      fail("no register of class {} is free for a result", target_.classes[classOf(value)].name);
     if (!reg || (!mustLeave && !registers_.isPreserved(reg))) continue;
     SpillSlots::Site after = here();
     after.before = instr.next;
@@ -219,7 +227,8 @@ void Allocator::allocateConstrained(Instr& instr, std::span<const Distance> next
       const bool isTied = tied != instr.defs().end();
       UnitSet barred = mayMove || isTied ? taken : claimed;
       if (isTied) barred |= destroyed;
-      if (sources[i] && !target_.anyUnitIn(barred, sources[i]) && !(isTied && survives(i))) {
+      if (sources[i] && !target_.anyUnitIn(barred, sources[i]) &&
+          !(isTied && (survives(i) || !registers_[sources[i]].isIn(classOf(tied->value()))))) {
         uses[i].reg = sources[i];
       } else if (mayMove) {
         uses[i].reg = take(isTied ? tied->value() : uses[i].value(), &barred, {});

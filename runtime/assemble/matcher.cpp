@@ -260,6 +260,9 @@ bool Matcher::matchImmediate(const Parameter& parameter, const Rest& rest, Scann
 
 bool Matcher::matchNumber(const Parameter& parameter, i64 value, const Rest& rest, Scanner scanner) {
   const std::optional<i64> held = fitted(*parameter.type, value);
+  const std::span<const SyntaxPiece> earlier = rest.syntax.first(rest.next - 1);
+  const bool isRepeated = std::ranges::contains(earlier, rest.syntax[rest.next - 1].parameter, &SyntaxPiece::parameter);
+  if (isRepeated && held != function_.immediate(operandOf(parameter, rest))) return missAt(scanner);
   if (held) operandOf(parameter, rest) = function_.immediateOperand(*held);
   const Match before = match_;
   if (!matchRest(rest, scanner)) return false;

@@ -25,6 +25,7 @@ class OperandWriter {
     const bool isCommon = found == assembler.modifiers.end();
     const OperandModifier modifier =
         isCommon ? OperandModifier{letter, 0, kNoClass, letter == 'n' ? "-({})" : "{}"} : *found;
+    if (const Reg inner = partOfWide(argument, modifier)) return fill(modifier.syntax, target_.registers[inner].name);
     if (modifier.part >= argument.parts) fail("the modifier '{}' needs an operand of several registers", letter);
     const u32 index = argument.index + modifier.part;
     const Operand& operand = argument.isResult ? statement_.def(index) : statement_.use(index);
@@ -45,6 +46,16 @@ class OperandWriter {
   }
 
  private:
+  /// A view that is narrower than the operand's one register names a part of that.
+  Reg partOfWide(const InlineAsm::Argument& argument, const OperandModifier& modifier) const {
+    if (modifier.view == kNoClass || argument.parts != 1) return kNoReg;
+    const Operand& operand = argument.isResult ? statement_.def(argument.index) : statement_.use(argument.index);
+    const RegisterInfo& whole = target_.registers[operand.reg];
+    const u32 units = target_.registers[target_.classes[modifier.view].registers.front()].unitCount;
+    if (units >= whole.unitCount || units * modifier.part >= whole.unitCount) return kNoReg;
+    return target_.registerAt(modifier.view, whole.firstUnit + units * modifier.part);
+  }
+
   std::string address(const Reference& reference) const {
     Text text;
     if (reference.base == Reference::Base::Label) {

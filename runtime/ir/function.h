@@ -28,6 +28,7 @@ struct Value {
   enum class Kind : u8 {
     Result,
     Number,     ///< `bits` holds an integer, or the encoding of a float of up to 64 bits, sign-extended.
+                ///< A vector has it in every lane.
     Symbol,     ///< The address of a symbol, plus an offset.
     Slot,       ///< The address of a stack slot, plus an offset.
     Label,      ///< The address of a block.
@@ -189,6 +190,7 @@ class Function {
   u32 labelCount = 0;
   u32 addressLabelCount = 0;  ///< The first labels, which the reader made for the addresses of blocks.
   bool isCombined = false;
+  bool keepsVectors = false;  ///< Legalisation may have left some in registers.
   bool isSelected = false;
   bool isEncoded = false;          ///< Each instruction that has several encodings has been given one.
   bool hasText = false;            ///< It holds assembly that can be encoded only with the rest of the module.

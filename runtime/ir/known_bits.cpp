@@ -66,6 +66,7 @@ class Explorer {
     switch (instr.op) {
       case Op::AssumeZExt:
       case Op::LoadZExt: return atMostBits(instr.attribute(1));
+      case Op::GetLane: return atMostBits(widthOf(instr, 0));
       case Op::ZExt:
       case Op::Low:
       case Op::Uniformly:

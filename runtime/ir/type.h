@@ -31,6 +31,9 @@ class Type {
   /// The bytes that a store writes.
   constexpr u32 bytes() const { return (totalBits() + 7) / 8; }
   constexpr Type element() const { return {kind(), bits(), 0}; }
+  /// Half the lanes of a vector, or an integer of half a scalar's bits.
+  constexpr Type half() const { return isVector() ? withLanes(lanes() / 2) : integer(bits() / 2); }
+  constexpr Type withLanes(u32 count) const { return {kind(), bits(), count}; }
 
   constexpr bool isVector() const { return lanes() != 0; }
   constexpr bool isInteger() const { return kind() == Kind::Integer && !isVector(); }

@@ -10,7 +10,7 @@ size_t ArgumentPlacer::afterLastTaken(const Placement& placement) const {
   return index;
 }
 
-Location ArgumentPlacer::place(const Placement& placement, u32 count, u32 alignment) {
+Location ArgumentPlacer::place(const Placement& placement, u32 count, u32 alignment, bool separate) {
   constexpr u64 kMostStackBytes = u64{1} << 30;
   const std::span<const Reg> all = placement.registers;
   const u32 partBytes = placement.type.bytes();
@@ -25,9 +25,9 @@ Location ArgumentPlacer::place(const Placement& placement, u32 count, u32 alignm
   first = std::min(first, all.size());
 
   const bool fits = first + count <= all.size();
-  const size_t inRegisters = fits                                                              ? count
-                             : placement.split && (stackBytes_ == 0 || convention_.packsStack) ? all.size() - first
-                                                                                               : 0;
+  if (!fits && separate && placement.backfill) first = afterLastTaken(placement);
+  const bool straddles = separate || (placement.split && (stackBytes_ == 0 || convention_.packsStack));
+  const size_t inRegisters = fits ? count : straddles ? all.size() - first : 0;
   Location location{placement.type, count, all.subspan(first, inRegisters), static_cast<u32>(all.size() - first)};
   // Once one of a kind is on the stack, the rest follow it there.
   for (const Reg reg : fits ? location.registers : all) target_.addUnits(taken_, reg);

@@ -21,7 +21,8 @@ class ArgumentPlacer {
  public:
   ArgumentPlacer(const Target& target, const Convention& convention) : target_(target), convention_(convention) {}
 
-  Location place(const Placement& placement, u32 count, u32 alignment);
+  /// Parts that are `separate` take the registers that are left, even if the others go on the stack.
+  Location place(const Placement& placement, u32 count, u32 alignment, bool separate = false);
   Location placeOnStack(u32 bytes, u32 alignment) {
     const u32 offset = alignUp(stackBytes_, std::max<u32>(alignment, convention_.stackSlotBytes));
     stackBytes_ = offset + alignUp(bytes, convention_.stackSlotBytes);

@@ -66,7 +66,7 @@ void Legalizer::placeArguments(std::span<const Argument> arguments, std::span<co
     }
     const Placement* placement = partition.find(argument.type);
     u32 partCount = 1;
-    if (!placement || placement->passedAs) {
+    if (!placement || placement->passedAs || argument.type.isVector()) {
       types.clear();
       appendPartTypes(argument.type, partition, types);
       placement = partition.find(types.front());
@@ -77,7 +77,12 @@ void Legalizer::placeArguments(std::span<const Argument> arguments, std::span<co
       if (!placement->split) fail("passing a structure by value is not supported");
       partCount = (argument.byValueBytes + placement->type.bytes() - 1) / placement->type.bytes();
     }
-    visit(i, run, partition, placer.place(*placement, run * partCount, argument.alignment));
+    // A convention that aligns anything aligns a vector as its register. The registers of a long one go one by one.
+    const bool hasRegisters = argument.type.isVector() && subtarget().hasVectorRegisters;
+    u32 alignment = argument.alignment;
+    if (hasRegisters)
+      alignment = placement->aligned || placement->backfill ? std::max(alignment, promoted(argument.type).bytes()) : 1;
+    visit(i, run, partition, placer.place(*placement, run * partCount, alignment, hasRegisters && run == 1));
     i += run;
   }
 }

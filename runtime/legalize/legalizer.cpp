@@ -37,6 +37,7 @@ void Legalizer::run() {
   completePhis();
   for (Instr* instr : dynamicAllocas_) lowerDynamicAlloca(*instr);
   if (subtarget().isInterrupt && current.frame.makesCalls) realignStack();
+  current.keepsVectors = hasVectors_ && subtarget().hasVectorRegisters;
 
   using Policy = Subtarget::FramePointer;
   FrameFacts& frame = current.frame;
@@ -54,7 +55,9 @@ void Legalizer::visitFrom(Instr* first) {
 void Legalizer::visit(Instr& instr, bool isNew) {
   const bool changed = prepare(instr);
   moveTo(instr);
-  if (hasVectors_ && involvesVectors(function(), instr) && scalarize(instr)) return;
+  if (hasVectors_ && involvesVectors(function(), instr) &&
+      ((subtarget().hasVectorRegisters && fitVectors(instr)) || scalarize(instr)))
+    return;
   if ((isNew || changed || !function().isCombined) && target().combine(*this, instr)) return;
   if (target().traits(instr.op) & (kReads | kWrites)) improveAlignment(instr);
   if (!target().legalize(*this, instr)) lower(instr);

@@ -70,6 +70,9 @@ class Legalizer final : public Rewriter {
   void appendParts(ValueId value, const Partition& partition, Values& parts);
   /// Takes its parts from the front of `parts`.
   ValueId assemble(Type type, const Partition& partition, std::span<const ValueId>& parts);
+  Type stepTowardsRegisters(Type vector) const;
+  /// Between a value and its one part.
+  ValueId repack(ValueId value, Type type);
   /// Between scalars of any kind and width, keeping the low bits.
   ValueId reinterpret(ValueId value, Type type);
 
@@ -84,6 +87,67 @@ class Legalizer final : public Rewriter {
   bool livesInWords(Type type) const;
   ValueId regroupedLane(ValueId source, Type type, u32 index);
   ValueId regroup(ValueId source, Type type);
+
+  // vector_registers.cpp
+  /// Returns false for what has to be done lane by lane.
+  bool fitVectors(Instr& instr);
+  /// Whether the target has an instruction for it.
+  bool offers(Op op, Type type, Operands uses, u32 resultCount = 1);
+  /// The legal type that halving or doubling the lanes leads to, if any.
+  Type registerFor(Type type) const;
+  bool isLong(Type type) const { return registerFor(type) && registerFor(type).lanes() < type.lanes(); }
+  bool isShort(Type type) const { return type.lanes() > 1 && registerFor(type).lanes() > type.lanes(); }
+  bool hasHalves(Type type) const {
+    return isLong(type) || (type.isVector() && type.lanes() % 2 == 0 && subtarget().isLegal(type.half()));
+  }
+  /// The legal type with as many lanes of the next wider integers, if any.
+  Type promoted(Type type) const;
+  bool isWrapped(ValueId vector, Op wrapper) const {
+    return opOf(vector) == wrapper && !subtarget().isLegal(typeOf(vector));
+  }
+  ValueId inputOf(ValueId value, u32 index) const { return function().resolve(definition(value).input(index)); }
+  ValueId halfOf(ValueId value, u32 index) { return unary(index ? Op::High : Op::Low, typeOf(value).half(), value); }
+  ValueId join(Type type, ValueId low, ValueId high) {
+    return build(Op::Pair, type, {Operand::of(low), Operand::of(high)});
+  }
+  /// A vector with more lanes, which starts with this one's.
+  ValueId lengthen(ValueId vector, u32 lanes);
+  ValueId shorten(ValueId vector, u32 lanes);
+  bool isMask(ValueId vector, u32 depth = 0) const;
+  bool fitIntrinsic(Instr& instr);
+  bool fitHalf(Instr& instr);
+  bool fitPair(Instr& instr);
+  bool fitResize(Instr& instr);
+  bool fitBitcast(Instr& instr);
+  bool fitMemory(Instr& instr);
+  bool fitReduction(Instr& instr);
+  bool fitLaneWise(Instr& instr);
+  bool halveLaneWise(Instr& instr);
+  bool promoteLaneWise(Instr& instr);
+  bool fitConversion(Instr& instr);
+  bool fitComparison(Instr& instr);
+  bool fitSelect(Instr& instr);
+
+  // vector_lanes.cpp
+  /// The legal scalar type in which a lane gets to and from a register.
+  Type carrierOf(Type vector) const;
+  /// The scalar that was put in a lane, if that is plain to see.
+  ValueId knownLane(ValueId vector, u32 index);
+  /// The load that has just given a lane's scalar, if the vector can read that memory itself.
+  const Instr* repeatableLoad(ValueId carried, Type vector) const;
+  ValueId loadInto(const Instr& source, Op op, Type type, Operands uses);
+  ValueId readLane(ValueId vector, u32 index);
+  ValueId writeLane(ValueId vector, ValueId scalar, u32 index);
+  ValueId splat(Type type, ValueId scalar);
+  ValueId constantVector(Type type, std::span<const ValueId> lanes);
+  ValueId gather(Type type, std::span<const ValueId> lanes);
+
+  // shuffles.cpp
+  bool fitShuffle(Instr& instr);
+  ValueId shuffle(Type type, TwoValues inputs, std::span<const i32> picks);
+  ValueId shuffleInRegister(Type type, TwoValues inputs, std::span<const i32> picks);
+  ValueId permute(ValueId first, ValueId second, std::span<const i32> picks);
+  ValueId pickBytes(std::span<const ValueId> sources, std::span<const i32> picks);
 
   // calls.cpp
   void lowerEntry(Instr& entry);

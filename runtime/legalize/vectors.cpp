@@ -1,6 +1,6 @@
-// Turns operations on vectors that have no register into operations on their lanes.
-// Such a vector is always defined by `vector`, which lists the lanes, or on a target with lanes by a `bitcast` of
-// the words that hold its narrow ones.
+// Turns operations on vectors that have no register, or no instruction, into operations on their lanes.
+// Where no vector has a register, each is defined by `vector`, which lists the lanes, or on a target with lanes by a
+// `bitcast` of the words that hold its narrow ones.
 #include "legalize/legalizer.h"
 #include "support/error.h"
 
@@ -8,6 +8,7 @@ namespace cg {
 
 ValueId Legalizer::lane(ValueId vector, u32 index) {
   if (!typeOf(vector).isVector()) return vector;
+  if (subtarget().hasVectorRegisters) return readLane(vector, index);
   if (opOf(vector) == Op::Bitcast)
     return regroupedLane(function().resolve(definition(vector).input(0)), typeOf(vector), index);
   if (opOf(vector) != Op::Vector)
@@ -17,6 +18,7 @@ ValueId Legalizer::lane(ValueId vector, u32 index) {
 
 ValueId Legalizer::vectorOf(Type type, std::span<const ValueId> lanes) {
   if (!type.isVector()) return lanes.front();
+  if (subtarget().hasVectorRegisters && subtarget().isLegal(type)) return gather(type, lanes);
   Instr* instr = function().create(Op::Vector, 1, lanes.size());
   for (u32 i = 0; i < lanes.size(); ++i) instr->use(i) = Operand::of(lanes[i]);
   function().define(*instr, 0, function().newValue(type));
@@ -25,7 +27,8 @@ ValueId Legalizer::vectorOf(Type type, std::span<const ValueId> lanes) {
 
 void Legalizer::scalarizeLaneWise(Instr& instr) {
   const Type type = instr.defCount == 1 ? typeOf(instr.result()) : Type();
-  if (!type.isVector() || !isGeneric(instr.op)) fail("'{}' is not supported on vectors", target().nameOf(instr.op));
+  if (!type.isVector() || !isGeneric(instr.op) || (target().traits(instr.op) & (kReads | kWrites)))
+    fail("'{}' is not supported on vectors", target().nameOf(instr.op));
   const std::span<Operand> uses = function().arena.copy<Operand>(instr.uses());
   Values lanes = newValues();
   for (u32 i = 0; i < type.lanes(); ++i) {
@@ -151,6 +154,7 @@ bool Legalizer::scalarize(Instr& instr) {
   switch (instr.op) {
     case Op::Call:
     case Op::Return:
+    case Op::VaArg:
     case Op::InlineAsm:
     case Op::AsmGoto: return false;
     case Op::Vector: return true;

@@ -11,7 +11,8 @@ class ValueNumbering final : public Rewriter {
         // With lanes, what is still costly after legalisation is one instruction that cannot trap.
         harmless_(kCommutative | (function.subtarget->target.hasLanes ? kCostly : 0)),
         tableBits_(std::bit_width(function.values.size() / 2 + 16)),
-        table_(function.arena.array<Instr*>(size_t{1} << tableBits_)) {
+        table_(function.arena.array<Instr*>(size_t{1} << tableBits_)),
+        halves_(function.arena.array<Instr*>(function.keepsVectors ? function.values.size() : 0)) {
     start(function);
   }
 
@@ -21,6 +22,7 @@ class ValueNumbering final : public Rewriter {
     // Comparisons are made again where they are used, so there is nothing to share.
     if ((typeOf(instr.result()) == kBool && !target().hasLanes) || isNeedlessExtension(instr)) return;
     Block* place = target().isVerified ? instr.block : coldestPlace(instr);
+    if (!halves_.empty() && sharesSplit(instr, place)) return;
     // One entry per bucket: a miss only costs an instruction, and the latest is the likeliest to dominate.
     Instr*& earlier = table_[hashToBits(hash(instr), tableBits_)];
     if (earlier && computesSame(*earlier, instr) && canStandIn(*earlier, instr)) {
@@ -29,12 +31,38 @@ class ValueNumbering final : public Rewriter {
       return discard(instr);
     }
     earlier = &instr;
+    hoist(instr, place);
+  }
+
+ private:
+  /// Taking both halves of a vector at once lets them stay where they are. Returns whether it has dealt with `instr`.
+  bool sharesSplit(Instr& instr, Block* place) {
+    if ((instr.op != Op::Low && instr.op != Op::High) || !typeOf(instr.result()).isVector() ||
+        instr.input(0).index >= halves_.size())
+      return false;
+    const auto indexOf = [](const Instr& half) { return half.op == Op::High ? 1 : 0; };
+    Instr*& earlier = halves_[instr.input(0).index];
+    if (!earlier || !earlier->block->dominates(instr.block)) {
+      earlier = &instr;
+      hoist(instr, place);
+      return true;
+    }
+    if (earlier->op != instr.op && earlier->op != Op::Split) {
+      moveTo(*earlier);
+      const TwoValues halves = buildTwo(Op::Split, typeOf(instr.result()), {instr.use(0)});
+      replace(halves.at(indexOf(*earlier)));
+      earlier = &definition(halves[0]);
+    }
+    moveTo(instr);
+    return replace(earlier->def(earlier->op == Op::Split ? indexOf(instr) : 0).value());
+  }
+
+  static void hoist(Instr& instr, Block* place) {
     if (place == instr.block) return;
     erase(instr);
     place->insert(place->last, &instr);
   }
 
- private:
   /// The bits of a phi are known only now that it has its operands.
   bool isNeedlessExtension(Instr& instr) {
     if (instr.op != Op::And && instr.op != Op::SExtFrom) return false;
@@ -86,6 +114,7 @@ class ValueNumbering final : public Rewriter {
   Traits harmless_;
   u32 tableBits_;
   std::span<Instr*> table_;
+  std::span<Instr*> halves_;  ///< By vector: the latest instruction to take a half of it.
 };
 
 }  // namespace

@@ -69,7 +69,8 @@ class ConstantPlacer final : public Rewriter {
       const ValueId input = isInteger ? number(integer, bits(constant) & 1) : constant;
       const ValueId made = build(Op::Constant, typeOf(input), {Operand::of(input)});
       function()[made].spread = function()[constant].spread;
-      if (!apply(target().select, definition(made))) {
+      const bool isVector = typeOf(input).isVector() && subtarget().hasVectorRegisters;
+      if (!apply(isVector ? target().selectVector : target().select, definition(made))) {
         fail("{} cannot make a constant of type {}", target().name, typeOf(input).name());
       }
     }

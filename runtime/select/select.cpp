@@ -65,7 +65,7 @@ class Selector final : public Rewriter {
         done = instr;
       } else {
         prepare(*instr);
-        if (!apply(target().select, *instr)) {
+        if (!selectsVector(*instr) && !apply(target().select, *instr)) {
           if (std::ranges::count(target().lanes.inputs, instr->op, &Input::op) == 0) reject(*instr);
           done = instr;
           continue;
@@ -77,6 +77,10 @@ class Selector final : public Rewriter {
   }
 
  private:
+  bool selectsVector(Instr& instr) {
+    return function().keepsVectors && involvesVectors(function(), instr) && apply(target().selectVector, instr);
+  }
+
   /// What a rule builds is classified as the rest was.
   void built(Instr& instr) override {
     if (!target().hasLanes || instr.defCount == 0) return;

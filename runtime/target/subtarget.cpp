@@ -274,6 +274,7 @@ Subtarget::Subtarget(Machine& owner, const Attributes& given)
   for (const LegalType& legal : target.legalTypes) {
     if (!legal.applies(features)) continue;
     legalTypes_.push_back(legal);
+    hasVectorRegisters |= legal.type.isVector() && !target.hasLanes;
     if (legal.type.isInteger() && legal.type.bits() > word.bits()) word = legal.type;
     if (legal.type.isInteger() && legal.type != kBool) narrowest_ = std::min(narrowest_, legal.type.bits());
   }

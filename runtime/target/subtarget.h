@@ -73,6 +73,7 @@ struct Subtarget {
   Type word;       ///< The widest legal integer type.
   u32 laneCount = 1;
   u32 probeBytes = 0;  ///< The stack cannot grow by so much without each page being touched. Zero if it always can.
+  bool hasVectorRegisters = false;  ///< Some vector type is legal, and the `vector` rules are in charge of it.
 
   /// The class that holds a type; `kNoClass` if the type is not legal.
   ClassId classOf(Type type, bool perLane = false) const {

@@ -541,6 +541,8 @@ struct Target {
   std::span<const ReplayedClause> clauses;
 
   RuleSet combine, legalize, select, expand, peephole, invert, relax, classify, coalesce;
+  /// For operations on vectors that have registers. The last only says whether `selectVector` has a rule.
+  RuleSet legalizeVector, selectVector, takesVector;
   /// Builds the generic operations that an instruction means. Its operands are registers and numbers.
   void (*lift)(Rewriter&, const Instr&);
   /// A bit for each encoding that can hold the operands, counted from 1. Bit 0 is set if they are also what the

@@ -45,6 +45,7 @@ struct FloatUnit {
 
 /// The most capable comes first.
 constexpr FloatUnit kFloatUnits[] = {
+    {"crypto-neon-fp-armv8", {"aes", "sha2", "fp-armv8"}, 7, 3},
     {"neon-fp-armv8", {"neon", "fp-armv8"}, 7, 3},
     {"fp-armv8", {"fp-armv8"}, 7, 0},
     {"fpv5-d16", {"fp-armv8d16"}, 8, 0},
@@ -217,6 +218,10 @@ bool readAttribute(BuildAttributes& attributes, std::string_view directive, Dire
     set(attributes, kSimdArchitecture, unit.simdArchitecture);
   } else if (directive == ".arch_extension") {
     const std::string_view name = operands.text();
+    if (name == "crc") {
+      enable(operands, {"crc"});
+      return true;
+    }
     if (name != "idiv" && name != "dsp") fail("'{}' is not supported", name);
     enable(operands, name == "dsp" ? FeatureNames{"dsp"} : FeatureNames{"hwdiv-arm", "hwdiv"});
     name == "dsp" ? set(attributes, kDspExtension, 1) : set(attributes, kDivideUse, 2);
@@ -251,6 +256,7 @@ void printAttributes(Text& text, const EmitContext& context) {
   text << "\t.arch\t" << needs.architecture().name << '\n';
   if (needs.hasDspExtension()) text << "\t.cpu\tcortex-m33\n";  // llvm-mc knows no name for the extension.
   if (needs.dividesByExtension()) text << "\t.arch_extension\tidiv\n";
+  if (needs.any("crc")) text << "\t.arch_extension\tcrc\n";
   text << "\t.fpu\t" << needs.floatUnit().name << '\n';
   for (const auto& [tag, value] : needs.attributes()) text << "\t.eabi_attribute\t" << +tag << ", " << value << '\n';
 }

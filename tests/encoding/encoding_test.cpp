@@ -22,14 +22,14 @@ namespace {
 
 /// A triple, and llvm-mc's flags and our processor for having every feature on.
 struct Oracle {
-  std::string name, triple, flags, processor;
+  std::string name, triple, flags, processor, features;
 };
 
 std::ostream& operator<<(std::ostream& out, const Oracle& oracle) { return out << oracle.name; }
 
 const Oracle kOracles[] = {
-    {"arm", "armv8a-linux-gnueabihf", "-mattr=+neon,+fp-armv8,+crc,+mp", "cortex-a53"},
-    {"thumb", "thumbv8a-linux-gnueabihf", "-mattr=+neon,+fp-armv8,+crc,+mp", "cortex-a53"},
+    {"arm", "armv8a-linux-gnueabihf", "-mattr=+neon,+fp-armv8,+crc,+mp,+crypto", "cortex-a53", "+crypto"},
+    {"thumb", "thumbv8a-linux-gnueabihf", "-mattr=+neon,+fp-armv8,+crc,+mp,+crypto", "cortex-a53", "+crypto"},
     {"thumb_m", "thumbv8m.main-none-eabihf", "-mcpu=cortex-m33 -mattr=+d32", "cortex-m33"},
     {"bpfel", "bpfel", "-mcpu=v4", "v4"},
     {"bpfeb", "bpfeb", "-mcpu=v4", "v4"},
@@ -48,6 +48,12 @@ class OperandSource {
 
   u64 below(u64 limit) { return random_() % limit; }
 
+  /// Lists are of registers that are evenly spaced, which chance alone would seldom give.
+  void startInstruction() {
+    spacing_ = target_.choosesEncodings && !target_.hasLanes ? below(3) : 0;
+    previous_ = kNoReg;
+  }
+
   Operand draw(Function& function, const OperandType& type, LabelId here) {
     if (type.kind == OperandType::Kind::Register) return Operand::physical(drawRegister(type.registerClass));
     if (type.kind == OperandType::Kind::Enumeration) return Operand::small(below(type.spellings.size()));
@@ -64,6 +70,10 @@ class OperandSource {
  private:
   /// Short encodings want particular registers, or the same one twice.
   Reg drawRegister(ClassId id) {
+    const RegisterInfo& previous = target_.registers[previous_];
+    if (spacing_ != 0 && previous.isIn(id) && previous.unitCount > 1) {
+      if (const Reg next = target_.registerWithEncoding(id, previous.encoding + spacing_)) return previous_ = next;
+    }
     for (;;) {
       const u64 kind = target_.choosesEncodings ? below(4) : 0;
       const std::span<const Reg> registers = kind == 1   ? target_.lanes.favouredMasks
@@ -71,7 +81,7 @@ class OperandSource {
                                                          : target_.classes[id].registers;
       const Reg reg = registers.empty() ? kNoReg : registers[below(registers.size())];
       if (!target_.registers[reg].isIn(id) || (target_.registers[reg].needs & ~features_)) continue;
-      return recent_[below(recent_.size())] = reg;
+      return previous_ = recent_[below(recent_.size())] = reg;
     }
   }
 
@@ -113,6 +123,8 @@ class OperandSource {
   const Target& target_;
   FeatureSet features_;
   std::array<Reg, 3> recent_{};
+  Reg previous_ = kNoReg;
+  u32 spacing_ = 0;
   std::mt19937_64 random_{1};  // NOLINT(bugprone-random-generator-seed): a failure must be repeatable
 };
 
@@ -231,6 +243,7 @@ class SampleMaker {
     const InstrInfo& info = target_.info(shape.op);
     Instr* instr = function_.create(shape.op, info.defCount, info.useCount);
     std::ranges::fill(instr->operands(), Operand());
+    source_.startInstruction();
     if ((info.traits & kPredicable) && source_.below(2)) {
       const u8 predicate = source_.below(target_.predicate->spellings.size());
       if (predicate != target_.alwaysPredicate) instr->predicate = predicate;
@@ -313,7 +326,7 @@ std::string hex(std::string_view bytes) {
 
 class Encoding : public ::testing::TestWithParam<Oracle> {
  protected:
-  const Options options = {.triple = GetParam().triple, .cpu = GetParam().processor};
+  const Options options = {.triple = GetParam().triple, .cpu = GetParam().processor, .features = GetParam().features};
   Machine machine{builtinTargets(), options, {}};
   const Subtarget subtarget{machine, {}};
   std::vector<Sample> samples = SampleMaker(subtarget).makeAll();

@@ -124,6 +124,24 @@ TEST_F(Generator, AFamilyGivesAnInstructionAndARulePerRow) {
   EXPECT_EQ(json["rules"]["select"][1]["result"], nlohmann::json::parse(R"(["do", ["XOR_rr", "a", "b"]])"));
 }
 
+TEST_F(Generator, AListInARowStandsForItsMembers) {
+  ASSERT_EQ(load("for (NAME, regs, sum) in (ONE, a, add(a, 1)), (TWO, (a, b), add(a, b)) {\n"
+                 "  for (SUFFIX, WAY, kept) in (new, out, ()), (same, inout, x) {\n"
+                 "    pseudo ${NAME}_${SUFFIX}(d: WAY GPR, regs: GPR) manual {\n      does d = sum\n    }\n"
+                 "    select mul(x, add(a, b)) => ${NAME}_${SUFFIX}(kept, regs)\n  }\n}"),
+            "");
+  std::vector<u32> uses;
+  for (const Instruction& instruction : model_->instructions) uses.push_back(instruction.useCount);
+  EXPECT_EQ(uses, (std::vector<u32>{1, 2, 2, 3, 2}));
+}
+
+TEST_F(Generator, RulesForVectorsAreKeptApart) {
+  ASSERT_EQ(load("vector select mul(a, b) => ADD(a, b)"), "");
+  EXPECT_NE(writeVectorRules(*model_).find("test.cgd:1\n"), std::string::npos);
+  EXPECT_EQ(writeMatcher(*model_).find("test.cgd:1\n"), std::string::npos);
+  EXPECT_NE(load("vector combine mul(a, b) => a").find("only 'legalize' and 'select'"), std::string::npos);
+}
+
 TEST_F(Generator, TheLargerPatternIsTriedFirstWhateverTheOrder) {
   ASSERT_EQ(load("select mul(a, b) => ADD(a, b)\nselect mul(add(a, b), c) => ADD(a, c)"), "");
   const std::string matcher = writeMatcher(*model_);

@@ -24,6 +24,7 @@ MACHINES = [
     (A32, ["-O0", "-mattr=+strict-align,+hwdiv-arm"]),
     (ARMV6, ["-O2", "-mattr=+vfp2"]),
     (THUMB2, ["-O2"]),
+    (THUMB2, ["-O2", "-mattr=+neon,+vfp4"]),
     (InstructionSet("thumbv7m-none-eabihf", ()), ["-O2", "-mattr=+vfp4d16sp"]),
     (THUMB1, ["-O2"]),
 ]

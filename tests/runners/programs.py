@@ -5,6 +5,7 @@ A program passes by exiting with status 0. Comments at the start of a line add t
   CFLAGS: ...    for clang            FLAGS: ...     for the compiler under test
   LDFLAGS: ...   for the linker       WITH-GCC: ...  gcc compiles the file too, with these flags, and both are linked
   WITH: FILE     a C or C++ file that gcc compiles and links in
+  CPU: NAME      the processor for QEMU, if it needs more than ARMv7 and VFPv3
   ALSO: ...      it needs nothing that these lack: v6, thumb1
 """
 
@@ -109,7 +110,7 @@ def check(compiler, source, variant, folder):
         program = ours.with_suffix(".elf")
         variant.machine.adapt(ours)
         run(GCC, ours, *others, *directive(source, "LDFLAGS"), "-lm", "-Wl,--fatal-warnings", "-o", program)
-        run(*QEMU, program, timeout=60, cwd=folder)
+        run(*QEMU, *(f for name in directive(source, "CPU") for f in ("-cpu", name)), program, timeout=60, cwd=folder)
 
 
 def main():

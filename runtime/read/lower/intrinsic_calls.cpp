@@ -9,6 +9,15 @@ u32 statedAlignment(const CallSite& site, u32 argument) {
   return attributes && attributes->alignment ? attributes->alignment : 1;
 }
 
+/// The first `elementtype` among the arguments, if any.
+TypeRef accessedType(const CallSite& site) {
+  for (u32 i = 0; i < site.arguments.size(); ++i) {
+    const AttributeSet* attributes = site.attributes->parameter(i);
+    if (attributes && attributes->elementType) return attributes->elementType;
+  }
+  return nullptr;
+}
+
 /// Whether it has a value that is known before linking.
 bool isManifest(const SourceValue& value) {
   return value.kind == SourceValue::Kind::Constant && value.constant->kind <= Constant::Kind::Wide &&
@@ -32,7 +41,17 @@ SourceValue FunctionBuilder::callIntrinsic(const IntrinsicRule& rule, const Call
   switch (rule.lowering) {
     case Unknown:
     case Mistyped: fail("the intrinsic {} is declared with the wrong type", name);
-    case OfTarget: return defineResults(place(createCall(rule.op, site, 0)), result);
+    case OfTarget: {
+      // An operation with one more operand than the call starts with the bits of the type that a pointer is said to
+      // have.
+      TypeRef accessed = accessedType(site);
+      const bool wantsWidth = accessed && owner_.target.info(rule.op).useCount == arguments.size() + 1;
+      Instr& instr = createCall(rule.op, site, wantsWidth ? 1 : 0);
+      if (wantsWidth) instr.use(0) = attribute(accessed->lowered.totalBits());
+      if (instr.useCount < owner_.target.info(rule.op).useCount)
+        fail("the intrinsic {} lacks an argument or its elementtype", name);
+      return defineResults(place(instr), result);
+    }
     case Operation: return applyOperation(rule, site);
     case Reduction: return reduce(rule.op, site);
     case FirstLane: return firstLane(arguments[0], result);
