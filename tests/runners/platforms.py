@@ -109,8 +109,8 @@ class Build:
         if self.source.suffix != ".cpp":  # llc's exception tables reach types through pointers, and ours hold them.
             compare_relocations(direct, self.translate("llc-22", module, f"{name}-llc.o"))
         assembled = self.folder / f"{name}-assembled.o"
-        run("llvm-mc-22", f"-triple={self.variant.triple}", "-mcpu=cortex-a15", "-filetype=obj", "--fatal-warnings",
-            self.translate(self.compiler, module, f"{name}.s"), "-o", assembled)
+        run("llvm-mc-22", f"-triple={self.variant.triple}", "-mcpu=cortex-a15", "-mattr=+neon", "-filetype=obj",
+            "--fatal-warnings", self.translate(self.compiler, module, f"{name}.s"), "-o", assembled)
         return [direct, assembled]
 
     def from_llc(self, name, source, flags):
