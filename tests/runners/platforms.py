@@ -20,7 +20,8 @@ from windows_unwind import check_unwind_data
 
 SUPPORT = TESTS / "platforms/support"
 QEMU = ["qemu-arm", "-cpu", "cortex-a15", "-L", "/usr/arm-linux-gnueabihf"]
-COMMON = ["calls.c", "frames.c", "inline_asm.c", "jumps.c", "long_function.c", "tail_calls.c", "wide_integers.c"]
+COMMON = ["calls.c", "frames.c", "inline_asm.c", "jumps.c", "long_function.c", "neon.c", "tail_calls.c", "vectors.c",
+          "wide_integers.c"]
 # The loader's mathematical functions take floats as Windows passes them. Its unwind data cannot span 512 KiB.
 BORROWED = {
     "darwin": [*COMMON, "jump_exceptions.cpp", "reach.c", "stack_protector.c"],
