@@ -18,7 +18,11 @@
 #define BOTH(result, name, parameters) \
   result THEIRS(name) parameters;      \
   __attribute__((noinline)) result MINE(name) parameters
+#ifdef __APPLE__
+#define BASE_STANDARD
+#else
 #define BASE_STANDARD __attribute__((pcs("aapcs")))
+#endif
 #define SAME(a, b)                              \
   {                                             \
     const __auto_type left = (a);               \

@@ -88,7 +88,8 @@ def check_function(code, record):
     if "EpiloguePacked: Yes" in record:
         # With no codes of its own, it shares the prologue's.
         own = re.search(r"Epilogue \[(.*?)\n\s*\]", record, re.S)
-        last = own[1] if own else opening.replace("push", "pop").replace("sub", "add")
+        mirrored = opening.replace("push", "pop").replace("sub", "add").replace("r11, sp", "sp, r11")
+        last = own[1] if own else mirrored
         epilogues = [(end - sum(length for length, _ in codes_in(last)), last)]
     else:
         scopes = re.findall(r"StartOffset: (\d+).*?Opcodes \[(.*?)\n\s*\]", record, re.S)

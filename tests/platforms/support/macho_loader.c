@@ -11,6 +11,8 @@ ROUTINE("darwin__floatdisf", "b __aeabi_l2f");
 ROUTINE("darwin__floatdidf", "b __aeabi_l2d");
 ROUTINE("darwin__floatundisf", "b __aeabi_ul2f");
 ROUTINE("darwin__floatundidf", "b __aeabi_ul2d");
+__attribute__((pcs("aapcs"))) float darwinfmaxf(float a, float b) { return __builtin_fmaxf(a, b); }
+__attribute__((pcs("aapcs"))) double darwinfmax(double a, double b) { return __builtin_fmax(a, b); }
 // A descriptor's function may change only r0.
 ROUTINE("_tlv_bootstrap",
         "push {r1-r3, r9, r12, lr}; vpush {d0-d7}; bl threadAddress; vpop {d0-d7}; pop {r1-r3, r9, r12, pc}");
