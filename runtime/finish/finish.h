@@ -17,6 +17,9 @@ void applyPeepholes(Function& function);
 /// Needs pseudos expanded. On a target with predicates, removes the branches around short blocks.
 void predicateBranches(Function& function);
 
+/// Needs branches predicated. Drops the comparisons that repeat the one before.
+void reuseComparisons(Function& function);
+
 /// Needs pseudos expanded. Orders the blocks so that likely edges fall through, and turns edges into labels and
 /// branches. Afterwards only the order of the instructions says where control goes.
 void layOutBlocks(Function& function);

@@ -122,8 +122,16 @@ class TailMerger {
     for (; canMerge(group[0].cursor) && std::ranges::all_of(group, agrees); ++length) {
       for (Tail& tail : group) tail.cursor = tail.cursor->previous;
     }
-    if (!isWorthMerging(group, next, length)) return merge(group, next, depth + 1);
+    if (isWorthMerging(group, next, length)) return share(group, next, depth);
+    // A block that has nothing else in it vanishes, so sharing its instructions adds no jump.
+    const auto kept = std::ranges::stable_partition(group.subspan(1), [](const Tail& tail) { return !tail.cursor; });
+    const size_t count = group.size() - kept.size();
+    if (count == 1) return merge(group, next, depth + 1);
+    share(group.first(count), next, depth);
+    merge(kept, next, depth + 1);
+  }
 
+  void share(std::span<Tail> group, Block* next, u32 depth) {
     Block* keeper = group[0].block;
     Instr* start = group[0].cursor ? group[0].cursor->next : keeper->first;
     Block* common = function_.splitBefore(*start);

@@ -12,9 +12,9 @@ class Predicator final : Expander {
   using Expander::Expander;
 
   void visit(Block& block) {
-    if (block.successors.size() != 2 || !block.last->isPredicated() ||
-        block.last->use(0).kind != Operand::Kind::Successor)
-      return;
+    if (!endsInBranch(block)) return;
+    while (!subtarget().hasPrefix && (joinTest(block, 0) || joinTest(block, 1))) {
+    }
     std::array<Arm, 2> arms = {measure(*block.successors[0]), measure(*block.successors[1])};
     // A skipped instruction still takes its turn, and that must cost little more than the branch did.
     // A prefix takes the turn that the branch had.
@@ -40,6 +40,10 @@ class Predicator final : Expander {
     float waste = 0;
   };
 
+  static bool endsInBranch(const Block& block) {
+    return block.successors.size() == 2 && block.last->isPredicated() &&
+           block.last->use(0).kind == Operand::Kind::Successor;
+  }
   static Block* emptyBlockTarget(const Block* block) {
     return block->first->op == Op::Jump ? block->successor(0) : nullptr;
   }
@@ -71,6 +75,46 @@ class Predicator final : Expander {
     const u8 inverse = branch.previous->predicate;
     erase(*branch.previous);
     return inverse;
+  }
+
+  /// Two tests in a row that leave for one place under one condition need one branch: skipping the second test leaves
+  /// the flags that the first has set.
+  bool joinTest(Block& block, u32 successor) {
+    Edge* onward = block.successors[successor];
+    Edge* leaving = block.successors[1 - successor];
+    Block& second = *onward->to;
+    if (second.predecessors.size() != 1 || second.address || &second == &block || !endsInBranch(second)) return false;
+    const auto destination = [](Block* to) { return emptyBlockTarget(to) ? emptyBlockTarget(to) : to; };
+    const u32 side = destination(second.successor(0)) == destination(leaving->to) ? 0 : 1;
+    if (destination(second.successor(side)) != destination(leaving->to)) return false;
+    u32 length = 0;
+    for (const Instr* instr = second.first; instr != second.last; instr = instr->next) {
+      const Traits traits = target().traits(instr->op);
+      if (!(traits & kPredicable) || (traits & (kReadsState | kCall)) || instr->isPredicated() ||
+          ((traits & kWritesState) && instr->next != second.last) || ++length > kLongestArm + 1)
+        return false;
+    }
+    const float waste = static_cast<float>(length + 1) * leaving->probability;
+    if ((waste > 1 && !subtarget().optimizeSize) ||
+        conditionFor(block, leaving) != conditionFor(second, second.successors[side]))
+      return false;
+
+    const u8 condition = conditionFor(block, onward);
+    erase(*block.last);
+    for (Instr& instr : second) {
+      if (instr.next) instr.predicate = condition;
+      erase(instr);
+      block.append(&instr);
+    }
+    second.append(function().create(Op::Unreachable, 0, 0));
+    second.successors[1 - side]->probability *= onward->probability;
+    second.successors[side]->probability = 1 - second.successors[1 - side]->probability;
+    function().detach(onward);
+    function().detach(leaving);
+    std::swap(block.successors, second.successors);
+    second.successors.truncate(0);
+    for (Edge* edge : block.successors) edge->from = &block;
+    return true;
   }
 
   void absorb(Block& block, std::span<const Arm> arms, Block* next) {

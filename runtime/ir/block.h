@@ -25,6 +25,7 @@ struct Loop {
   u32 end = 0;    ///< One past the index of the last loop inside it.
   u32 depth = 1;
 
+  bool isInnermost() const { return end == index + 1; }
   bool contains(const Loop* other) const { return other && index <= other->index && other->index < end; }
 };
 

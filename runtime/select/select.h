@@ -14,4 +14,7 @@ void selectInstructions(Function& function);
 /// The definition of a phi's constant operand is in no block.
 void placeConstants(Function& function);
 
+/// Needs constants placed. Moves the step of each loop variable to where its old value dies.
+void placeSteps(Function& function);
+
 }  // namespace cg
