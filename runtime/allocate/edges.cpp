@@ -208,6 +208,14 @@ void Allocator::enterBlock(Block& block) {
     }
   }
   if (!block.loop) return;
+  // A loop of one block learns only now where its next values should go.
+  for (const Edge* edge : block.predecessors) {
+    if (edge->from != &block || packs_) continue;
+    for (const Instr& phi : block.phis()) {
+      const ValueId next = phi.input(edge->index);
+      if (phi.def().reg && liveness_.isTracked(next)) state(next).fixedHint = phi.def().reg;
+    }
+  }
   for (const Instr& phi : block.loop->header->phis()) {
     if (phi.def().reg) loopRegisters_ |= registers_.roughMask(phi.def().reg);
   }

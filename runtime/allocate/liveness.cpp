@@ -238,10 +238,6 @@ void Liveness::scanBlocks() {
   const std::span<ValueId> liveMember = function_.arena.array<ValueId>(values_.size());
   const Target& target = function_.subtarget->target;
 
-  const auto claimToWeb = [&](ValueId value) {
-    const Loop* loop = function_[value].definition->block->loop;
-    return std::pair(loop && loop->isInnermost(), function_[value].op == Op::Phi);
-  };
   const auto dies = [&](const Operand& use) { return callsBelow[use.payload] == kDead; };
   // A tied result should overwrite an operand that dies, and of two such, the one in its own web.
   const auto chooseTiedOperand = [&](Instr& instr) {
@@ -268,7 +264,7 @@ void Liveness::scanBlocks() {
       ValueId* member = memberSlot(value);
       if (!member) return;
       ValueId leaver = std::exchange(*member, value);
-      if (leaver && claimToWeb(leaver) > claimToWeb(value)) std::swap(leaver, *member);
+      if (leaver && function_[leaver].op == Op::Phi) std::swap(leaver, *member);
       if (leaver) values_[leaver.index].web = leaver;
     };
     const auto die = [&](ValueId value) {
