@@ -103,7 +103,7 @@ TEST(ReadErrors, RefusalsNameTheConstruct) {
   expectRefusal(inFunction("call void %p() [\"deopt\"()]"), "deopt");
   expectRefusal(inFunction("call void asm alignstack \"\", \"\"()"), "alignstack");
   expectRefusal(inFunction("call void @llvm.unheard.of()") + "declare void @llvm.unheard.of()", "llvm.unheard.of");
-  expectRefusal("define void @f() personality ptr @f { resume i32 0 }", "an exception of type i32");
+  expectRefusal("define void @f() personality ptr @f { resume i32 0 }", "resume");
   expectRefusal("define void @f() prefix i32 1 { ret void }", "prefix data");
   expectRefusal("define void @f() !kcfi_type !{i32 1} { ret void }", "kcfi_type");
   expectRefusal("@a = global i32 xor (i32 ptrtoint (ptr @a to i32), i32 1)", "constant expression");
