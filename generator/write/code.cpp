@@ -59,6 +59,20 @@ void Cases::write(std::string_view subject, std::string_view otherwise, Code& co
   code.add("}");
 }
 
+void Cases::writeByOpcode(std::string_view subject, size_t count, std::string_view otherwise, Code& code) const {
+  Cases numbered;
+  code.add("static constexpr auto kCases = [] {");
+  code.line("std::array<u16, static_cast<u16>(targetOp({}))> cases{{}};", count);
+  for (const auto& [where, body, labels] : cases_) {
+    const size_t number = numbered.cases_.size() + 1;
+    numbered.cases_.push_back({where, body, {std::to_string(number)}});
+    for (const std::string& label : labels) code.line("cases[static_cast<u16>({})] = {};", label, number);
+  }
+  code.add("return cases;");
+  code.add("}();");
+  numbered.write(fmt::format("kCases[static_cast<u16>({})]", subject), otherwise, code);
+}
+
 std::string quoted(std::string_view text) {
   std::string result = "\"";
   for (const unsigned char c : text) {

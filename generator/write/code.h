@@ -33,6 +33,9 @@ class Cases {
  public:
   void add(const std::string& label, Location where, const Code& body);
   void write(std::string_view subject, std::string_view otherwise, Code& code) const;
+  /// For labels that are opcodes, of which a target has `count`. Compilers search a switch on many scattered labels, so
+  /// a table gives each its case's number first.
+  void writeByOpcode(std::string_view subject, size_t count, std::string_view otherwise, Code& code) const;
 
  private:
   struct Case {

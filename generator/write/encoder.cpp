@@ -62,6 +62,10 @@ class EncoderWriter {
   }
 
  private:
+  size_t opcodeCount() const {
+    return model_.instructions.size() + std::ranges::count(model_.operations, true, &Operation::ofTarget);
+  }
+
   void writeSupport() {
     code_.array("u16", "kEncodings",
                 spellEach(model_.registers, [](const Register& reg) { return std::to_string(reg.encoding); }));
@@ -151,7 +155,8 @@ class EncoderWriter {
     code_.add("void encode(const Function& function, const Instr& instr, i64 resolved, u8* bytes) {");
     code_.add("const u32 index = static_cast<u16>(instr.op) - static_cast<u16>(Op::FirstOfTarget);");
     writePredicate();
-    cases.write("instr.op", "fail(\"'{}' has no encoding\", function.subtarget->target.nameOf(instr.op));", code_);
+    cases.writeByOpcode("instr.op", opcodeCount(),
+                        "fail(\"'{}' has no encoding\", function.subtarget->target.nameOf(instr.op));", code_);
     code_.add("}");
     code_.add("");
   }
@@ -213,7 +218,7 @@ class EncoderWriter {
     code_.add("const RegisterInfo* registers = function.subtarget->target.registers.data();");
     code_.add("const i64 resolved = 0;");
     writePredicate();
-    cases.write("function.subtarget->target.unencoded(instr.op)", "return 1;", code_);
+    cases.writeByOpcode("function.subtarget->target.unencoded(instr.op)", opcodeCount(), "return 1;", code_);
     code_.add("}");
   }
 

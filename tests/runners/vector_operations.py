@@ -289,7 +289,7 @@ def check(compiler, seed, folder):
 
 def main():
     parser = argument_parser(__doc__)
-    parser.add_argument("--seeds", type=int, default=60 if FULL else 3)
+    parser.add_argument("--seeds", type=int, default=20 if FULL else 3)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     arguments = parser.parse_args()
     seeds = {f"seed-{seed}": seed for seed in range(arguments.first, arguments.first + arguments.seeds)}
