@@ -1,4 +1,6 @@
 // Checks what a platform changes about the target, and how its objects are relocated.
+#include <fmt/format.h>
+
 #include "check/checker.h"
 #include "check/clauses.h"
 

@@ -61,13 +61,20 @@ ValueId Probe::selectAccess(const Instr& access, AddressShape shape) {
   return base;
 }
 
-u32 Probe::costOf(const Instr& access, AddressShape shape) {
-  if (shape == AddressShape()) return 0;
+Probe::Answer& Probe::lookUp(const Instr& access, AddressShape shape) {
   const Type type = typeOf(access.defCount > 0 ? access.result() : access.input(0));
   const i32 bits = access.uses().back().isImmediate() ? access.attribute(access.useCount - 1) : 0;
   const u64 key = ((static_cast<u64>(access.op) * 31 + bits) * 31 + shape.offset) * 31 + shape.shift;
   Answer& answer = answers_[hashToBits(key, floorLog2(answers_.size()))];
-  if (answer.op == access.op && answer.type == type && answer.bits == bits && answer.shape == shape) return answer.cost;
+  if (answer.op != access.op || answer.type != type || answer.bits != bits || answer.shape != shape)
+    answer = {access.op, type, bits, shape};
+  return answer;
+}
+
+u32 Probe::costOf(const Instr& access, AddressShape shape) {
+  if (shape == AddressShape()) return 0;
+  Answer& answer = lookUp(access, shape);
+  if (answer.cost != kUnknown) return answer.cost;
 
   selectAccess(access, shape);
   u32 count = 0;
@@ -76,12 +83,17 @@ u32 Probe::costOf(const Instr& access, AddressShape shape) {
                return use.isValue() && function()[use.value()].isConstant();
              });
   }
-  answer = {access.op, type, bits, shape, std::max(count, 1U) - 1};
-  return answer.cost;
+  return answer.cost = std::max(count, 1U) - 1;
 }
 
 bool Probe::canStep(const Instr& access, i64 step) {
   if (step != static_cast<i8>(step)) return false;  // Adding more might take a literal.
+  Answer& answer = lookUp(access, {static_cast<i32>(step), kStepping});
+  if (answer.cost == kUnknown) answer.cost = tryStep(access, step) ? 0 : 1;
+  return answer.cost == 0;
+}
+
+bool Probe::tryStep(const Instr& access, i64 step) {
   const ValueId base = selectAccess(access, {});
   Instr& selected = *trial_->first;
   if (isGeneric(selected.op) || selected.next != trial_->last) return false;

@@ -33,20 +33,25 @@ class Probe final : Rewriter {
   bool isLegal(Op op);
 
  private:
+  static constexpr u32 kUnknown = ~u32{0};
+  static constexpr i32 kStepping = -2;  ///< In place of a shift, for the answers of `canStep`.
+
   struct Answer {
     Op op = Op::None;
     Type type;
     i32 bits = 0;
     AddressShape shape;
-    u32 cost = 0;
+    u32 cost = kUnknown;
   };
 
+  Answer& lookUp(const Instr& access, AddressShape shape);
+  bool tryStep(const Instr& access, i64 step);
   ValueId startTrial();
   ValueId newInput(Type type);
   ValueId selectAccess(const Instr& access, AddressShape shape);
 
   Block* trial_ = nullptr;
-  std::array<Answer, 16> answers_;
+  std::array<Answer, 64> answers_;
 };
 
 }  // namespace cg

@@ -52,9 +52,9 @@ def statement(chance):
 
 def function(chance, name):
     head = chance.choice([
-        "i = 0; i != n; ++i", "i = 0; i < n; ++i", "i = m; i != m + n; ++i", "i = n; i != 0; --i", "i = n; i > 2; i -= 3",
+        "i = 0; i != n; ++i", "i = 0; i < n; ++i", "i = m; i != m + n; ++i", "i = n; i != 0; --i",
         "i = 0; i != 2 * n; i += 2", "i = 0; i < 37; ++i", "i = 0; i < n * m; i += m", "i = n; i-- > 0;",
-        "i = 0; i != n + 0x40000000u; ++i",
+        "i = 0; i != n + 0x40000000u; ++i", "i = n; i > 2; i -= 3",
     ])
     escape = "if (j > 300 || j < -300) break;" if "0x4" in head else ""
     body = " ".join(statement(chance) for _ in range(chance.randint(1, 5)))
