@@ -25,7 +25,6 @@ class FrameLowering final : public Rewriter {
     for (Block* block : function().blocks) {
       for (Instr& instr : *block) survey(instr);
     }
-    if (subtarget().splitsStack && !frame_.stackPointer) fail("the attribute 'split-stack' is not supported");
     if (subtarget().naked) {
       if (!references_.empty() || function().frame.outgoingBytes > 0) fail("a naked function cannot use the stack");
       return;

@@ -238,6 +238,8 @@ Subtarget::Subtarget(Machine& owner, const Attributes& given)
     if (!entry || entry->value == "false" || entry->value == "none" || entry->value == "skip") continue;
     fail("the attribute '{}' is not supported", name);
   }
+  if (splitsStack && (target.hasLanes || !target.frame.stackPointer))
+    fail("the attribute 'split-stack' is not supported");
   const std::string_view stackAlignment = attributes.value("alignstack");
   u32 wanted = 0;
   std::from_chars(stackAlignment.begin(), stackAlignment.end(), wanted);

@@ -69,6 +69,12 @@ SEPARATE int buffersAreHighest(void) {
   return isBelow(&large, pair) && isBelow(pair, buffer);
 }
 
+// `overrun` must not find a copy that an earlier call has left.
+UNPROTECTED SEPARATE void wipeStack(void) {
+  volatile char bytes[512];
+  for (unsigned i = 0; i < sizeof bytes; ++i) bytes[i] = 0;
+}
+
 UNPROTECTED int main(void) {
   static int (*const functions[])(int) = {array, scalar, variableLength, aligned, tailCall};
   static volatile unsigned next;
@@ -76,6 +82,7 @@ UNPROTECTED int main(void) {
     if (setjmp(noticed)) CHECK(!"a false alarm");
     CHECK(functions[next](0) == 7);
     if (setjmp(noticed)) continue;
+    wipeStack();
     functions[next](1);
     CHECK(!"an overrun went unnoticed");
   }

@@ -13,7 +13,8 @@ using Check = std::function<void(const Module&, const Function&)>;
 /// Checks the first function, from text and from bitcode.
 void checkBothForms(const std::string& text, bool hasLanes, const Check& check) {
   static const Intrinsic kIntrinsics[] = {{"llvm.test.own", Op{1000}}};
-  const Target target = {.hasLanes = hasLanes, .intrinsics = kIntrinsics};
+  static const std::vector<InstrInfo> kInstructions(1000);
+  const Target target = {.hasLanes = hasLanes, .instrs = kInstructions, .intrinsics = kIntrinsics};
   const std::string withLayout = "target datalayout = \"e-p:64:64-p3:32:32-p5:32:32-i64:64-A5\"\n" + text;
   for (const std::string& input : {withLayout, assembleIr(withLayout)}) {
     Module module;

@@ -14,7 +14,9 @@ constexpr std::string_view kLayout = "e-p:32:32-i64:64";
 const Target& chooseTarget(std::string_view) {
   static const RegisterInfo kRegisters[] = {{"none"}, {"sp"}};
   static const Intrinsic kIntrinsics[] = {{"llvm.test.own", Op{1000}}};
-  static const Target kTarget = {.dataLayout = kLayout, .registers = kRegisters, .intrinsics = kIntrinsics};
+  static const std::vector<InstrInfo> kInstructions(1000);
+  static const Target kTarget = {
+      .dataLayout = kLayout, .registers = kRegisters, .instrs = kInstructions, .intrinsics = kIntrinsics};
   return kTarget;
 }
 
