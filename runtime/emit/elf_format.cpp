@@ -35,7 +35,8 @@ class ElfFormat final : public Format {
 
   void completeOutline() override {
     if (target_.object.hasStackNote) outline_.stackNotes.push_back(sections_.named(".note.GNU-stack"));
-    if (std::ranges::none_of(module_.attributes, [](const Attributes& each) { return each.has("split-stack"); })) return;
+    if (std::ranges::none_of(module_.attributes, [](const Attributes& each) { return each.has("split-stack"); }))
+      return;
     // The second says that some functions may have no check, as one with no frame does not.
     for (const char* name : {".note.GNU-split-stack", ".note.GNU-no-split-stack"})
       outline_.stackNotes.push_back(sections_.named(name));

@@ -18,7 +18,7 @@ struct Machine {
   std::string triple;
   std::string_view processor;  ///< From the options, or else the triple's.
   FeatureSet tripleFeatures = 0;
-  bool unwindsByJumps = false;    ///< Exceptions use setjmp and longjmp, which rules see as the feature "sjlj-eh".
+  bool unwindsByJumps = false;  ///< Exceptions use setjmp and longjmp, which rules see as the feature "sjlj-eh".
   bool positionIndependent = false;
   /// For some of the module's symbols, another through which code reaches it: a pointer to it, or what finds a thread's
   /// copy of it. The table may be shorter than the module's.

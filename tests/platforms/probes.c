@@ -4,10 +4,10 @@
 
 SEPARATE int touch(volatile char* lowest, int a, int b, int c, int onStack) { return *lowest = a + b + c + onStack; }
 
-#define DEFINE_FIXED(name, bytes)                \
+#define DEFINE_FIXED(name, bytes)                 \
   SEPARATE int name(int a, int b, int c, int d) { \
-    char object[bytes];                          \
-    return touch(object, a, b, c, d) + d;        \
+    char object[bytes];                           \
+    return touch(object, a, b, c, d) + d;         \
   }
 DEFINE_FIXED(justBelow, 4080)
 DEFINE_FIXED(justAbove, 4096)

@@ -31,10 +31,12 @@ static double value_of(unsigned half) {
 }
 
 int main(void) {
-  EXCLUSIVES(uint8_t)
-  EXCLUSIVES(uint16_t) EXCLUSIVES(uint32_t) EXCLUSIVES(uint64_t)
+  EXCLUSIVES(uint8_t);
+  EXCLUSIVES(uint16_t);
+  EXCLUSIVES(uint32_t);
+  EXCLUSIVES(uint64_t);
 
-      for (uint32_t a = 1, b = 0xdeadbeef; a < 0xf0000000; a = a * 3 + 1, b = b * 69069 + 1) {
+  for (uint32_t a = 1, b = 0xdeadbeef; a < 0xf0000000; a = a * 3 + 1, b = b * 69069 + 1) {
     CHECK(__crc32b(a, b) == checksum(a, b, 8, 0xedb88320) && __crc32cb(a, b) == checksum(a, b, 8, 0x82f63b78));
     CHECK(__crc32h(a, b) == checksum(a, b, 16, 0xedb88320) && __crc32ch(a, b) == checksum(a, b, 16, 0x82f63b78));
     CHECK(__crc32w(a, b) == checksum(a, b, 32, 0xedb88320) && __crc32cw(a, b) == checksum(a, b, 32, 0x82f63b78));

@@ -3,11 +3,10 @@
 #include "support/check.h"
 
 #define EACH_KIND(F, op) F(s##op) F(q##op) F(sh##op) F(u##op) F(uq##op) F(uh##op)
-#define OF_TWO(F)                                                                                                   \
-  EACH_KIND(F, add8)                                                                                                \
-  EACH_KIND(F, sub8) EACH_KIND(F, add16) EACH_KIND(F, sub16) EACH_KIND(F, asx) EACH_KIND(F, sax) F(qadd) F(qsub)    \
-      F(sxtab16) F(uxtab16) F(smulbb) F(smulbt) F(smultb) F(smultt) F(smulwb) F(smulwt) F(smuad) F(smuadx) F(smusd) \
-          F(smusdx) F(usad8)
+#define OF_BYTES(F) EACH_KIND(F, add8) EACH_KIND(F, sub8) F(usad8)
+#define OF_HALVES(F) EACH_KIND(F, add16) EACH_KIND(F, sub16) EACH_KIND(F, asx) EACH_KIND(F, sax) F(sxtab16) F(uxtab16)
+#define PRODUCTS(F) F(smulbb) F(smulbt) F(smultb) F(smultt) F(smulwb) F(smulwt) F(smuad) F(smuadx) F(smusd) F(smusdx)
+#define OF_TWO(F) OF_BYTES(F) OF_HALVES(F) PRODUCTS(F) F(qadd) F(qsub)
 #define OF_THREE(F) \
   F(smlabb) F(smlabt) F(smlatb) F(smlatt) F(smlawb) F(smlawt) F(smlad) F(smladx) F(smlsd) F(smlsdx) F(usada8)
 #define LONG(F) F(smlald) F(smlaldx) F(smlsld) F(smlsldx)

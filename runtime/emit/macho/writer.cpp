@@ -154,7 +154,8 @@ class Writer {
     if (!plus.section || !minus.section)
       fail("Mach-O cannot give a distance to '{}', which has no place in this module",
            (plus.section ? minus : plus).name);
-    const i64 value = patch.addend + static_cast<i64>(addressOf(plus) - addressOf(minus) - addressBitsOf(target_, minus));
+    const i64 value =
+        patch.addend + static_cast<i64>(addressOf(plus) - addressOf(minus) - addressBitsOf(target_, minus));
     writeScattered(patch.offset, patch, patch.kind->type, addressOf(plus));
     writeScattered(otherHalf(patch, value), patch, kPair, addressOf(minus));
     return value;
@@ -276,7 +277,8 @@ std::optional<Version> leastVersion(std::string_view triple) {
   for (u32& part : version) {
     next = std::from_chars(next, triple.end(), part).ptr;
     if (part > UINT8_MAX) fail("the version in '{}' is too high", triple);
-    if (next == triple.end() || *next++ != '.') break;
+    if (next == triple.end() || *next != '.') break;
+    ++next;
   }
   return version[0] == 0 ? std::nullopt : std::optional(version);
 }

@@ -14,10 +14,10 @@ ROUTINE("__rt_udiv", SWAP("r0", "r1") "b __aeabi_uidivmod");
 ROUTINE("__rt_sdiv64", SWAP("r0", "r2") SWAP("r1", "r3") "b __aeabi_ldivmod");
 ROUTINE("__rt_udiv64", SWAP("r0", "r2") SWAP("r1", "r3") "b __aeabi_uldivmod");
 
-#define CONVERSIONS(Real, letter)                          \
-  int64_t __##letter##toi64(Real x) { return x; }          \
-  uint64_t __##letter##tou64(Real x) { return x; }         \
-  Real __i64to##letter(int64_t x) { return x; }            \
+#define CONVERSIONS(Real, letter)                  \
+  int64_t __##letter##toi64(Real x) { return x; }  \
+  uint64_t __##letter##tou64(Real x) { return x; } \
+  Real __i64to##letter(int64_t x) { return x; }    \
   Real __u64to##letter(uint64_t x) { return x; }
 CONVERSIONS(float, s)
 CONVERSIONS(double, d)
@@ -34,7 +34,9 @@ typedef struct {
 static Module modules[4];
 static int moduleCount;
 
-static uint32_t* at(const Module* module, uint32_t offset) { return offset ? (uint32_t*)(module->base + offset) : NULL; }
+static uint32_t* at(const Module* module, uint32_t offset) {
+  return offset ? (uint32_t*)(module->base + offset) : NULL;
+}
 static uint32_t* directory(const Module* module, int number) { return at(module, module->directories[2 * number]); }
 
 static uint32_t findExport(const char* library, const char* name) {
