@@ -39,7 +39,7 @@ class AllocationNotes {
       }
     }
     source_.allocated.push_back({&block, {arrivals.begin(), arrivals.size()}, block.last->op == Op::Unreachable});
-    source_.hasHiddenJumps |= block.last->op == Op::AsmGoto || block.endsInCall();
+    source_.hasHiddenJumps |= block.last->op == Op::AsmGoto;
   }
 
   /// Whether its location tells what the program has done by the time that it runs. That of a constant is its first

@@ -61,7 +61,7 @@ DAMAGE = [
 
 
 def compile_source(source, flags, folder):
-    common = ["-fPIC", "-fno-exceptions", "-fno-rtti", "-fwrapv", "-c", "-emit-llvm"]
+    common = ["-fPIC", "-fno-rtti", "-fwrapv", "-c", "-emit-llvm"]
     run(*CLANG, *flags, *common, source.name, "-o", folder / "module.bc", cwd=source.parent)
     return folder / "module.bc"
 
@@ -72,7 +72,7 @@ def translate(compiler, flags, module, output):
 
 
 def link(made):
-    run(GCC, made, "-Wl,--fatal-warnings", "-o", made.with_suffix(".elf"))
+    run(GCC, made, "-shared-libgcc", "-lstdc++", "-Wl,--fatal-warnings", "-o", made.with_suffix(".elf"))
     return made.with_suffix(".elf")
 
 

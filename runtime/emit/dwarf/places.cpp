@@ -95,6 +95,7 @@ void Places::findNodes(Arena& arena) {
   }
   nodes_.push_back({static_cast<u32>(listing_.steps.size())});
   for (const auto& [node, label] : jumps) flow_.connect(node, labelNodes[label.index]);
+  for (const UnwindingCall& call : function_.exceptions.calls) flow_.addEntrance(labelNodes[call.landing.index]);
 }
 
 // Instructions
