@@ -226,7 +226,7 @@ Subtarget::Subtarget(Machine& owner, const Attributes& given)
       features(owner.features(attributes.value("target-cpu"), attributes.value("target-features"))),
       optimize(target.isVerified || (owner.options->optimizationLevel > 0 && !attributes.has("optnone"))),
       optimizeSize(attributes.has("optsize") || attributes.has("minsize")),
-      tailCalls(attributes.value("disable-tail-calls") != "true"),
+      tailCalls(attributes.value("disable-tail-calls") != "true" && !attributes.has("interrupt")),
       jumpTables(attributes.value("no-jump-tables") != "true" && !(features & target.executeOnly)),
       naked(attributes.has("naked")),
       isInterrupt(attributes.has("interrupt")),
